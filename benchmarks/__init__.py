@@ -1,0 +1,1 @@
+"""Named workloads, timed beside their peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,19 @@
+"""What every method computes with: compiled kernels, threads and a memory check."""
+
+from pared._numeric._arrays import Bools, Floats, Ints, Matrix, Singles
+from pared._numeric._kernel import kernel
+from pared._numeric._memory import require_memory
+from pared._numeric._threads import map_blocks, single_threaded_blas, thread_count
+
+__all__ = [
+    "Bools",
+    "Floats",
+    "Ints",
+    "Matrix",
+    "Singles",
+    "kernel",
+    "map_blocks",
+    "require_memory",
+    "single_threaded_blas",
+    "thread_count",
+]

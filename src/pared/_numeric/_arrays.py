@@ -1,0 +1,15 @@
+"""Names for the kinds of array."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+Floats: TypeAlias = NDArray[np.float64]
+Singles: TypeAlias = NDArray[np.float32]
+Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
+
+# Rows of float32 or float64, dense or sparse.
+Matrix: TypeAlias = NDArray[Any] | csr_array

@@ -1,0 +1,81 @@
+"""The decorator that compiles a hot loop."""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar, cast, overload
+
+import numba
+from numba.core.caching import FunctionCache
+from numba.extending import is_jitted
+
+from pared._numeric import simd
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(
+    *, inline: bool = False, reassociate: bool = False
+) -> Callable[[Function], Function]: ...
+def kernel(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    inline: bool = False,
+    reassociate: bool = False,
+) -> Any:
+    """Compile a function on its first call. It releases the GIL and is cached on disk.
+
+    Numba's `parallel=True` aborts the process when two threads call it or after a fork, and
+    `fastmath=True` hides NaN and infinity, so neither is offered. Use `map_blocks` for threads.
+
+    Parameters
+    ----------
+    inline
+        Paste the body into the kernels that call it.
+    reassociate
+        Let sums be reordered and fused with products, so that they vectorise. For finite values.
+    """
+
+    def compile_lazily(function: Function) -> Function:
+        dispatcher = numba.njit(
+            function,
+            nogil=True,
+            error_model="numpy",  # No test for zero before each division.
+            fastmath={"reassoc", "contract"} if reassociate else False,
+            forceinline=inline,
+        )
+        # Numba raises when no cache folder is writable. Each process then compiles for itself.
+        with contextlib.suppress(RuntimeError):
+            dispatcher._cache = _CalleeAwareCache(function)
+        return cast(Function, dispatcher)
+
+    return compile_lazily if function is None else compile_lazily(function)
+
+
+class _CalleeAwareCache(FunctionCache):
+    """Numba's cache, which by itself would miss an edit to a callee in another file."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        module = sys.modules[self._py_func.__module__]
+        return super()._index_key(signature, codegen), _source_digest(module)
+
+
+@functools.cache
+def _source_digest(module: ModuleType) -> str:
+    """Hash a module's source, this file, and the source of every kernel that the module imports."""
+    callees = {value.__module__ for value in vars(module).values() if is_jitted(value)}
+    digest = hashlib.sha256()
+    for part in (module, simd, sys.modules[__name__]):
+        digest.update(Path(inspect.getfile(part)).read_bytes())
+    for name in sorted(callees - {module.__name__}):
+        digest.update(_source_digest(sys.modules[name]).encode())
+    return digest.hexdigest()
