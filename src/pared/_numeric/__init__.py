@@ -3,7 +3,7 @@
 from pared._numeric._arrays import Bools, Floats, Ints, Matrix, Singles
 from pared._numeric._kernel import kernel
 from pared._numeric._memory import require_memory
-from pared._numeric._threads import map_blocks, single_threaded_blas, thread_count
+from pared._numeric._threads import map_blocks, single_threaded_blas, thread_count, thread_limit
 
 __all__ = [
     "Bools",
@@ -16,4 +16,5 @@ __all__ = [
     "require_memory",
     "single_threaded_blas",
     "thread_count",
+    "thread_limit",
 ]

@@ -81,6 +81,14 @@ def thread_count(n_jobs: int | None = None) -> int:
     return available if n_jobs is None else max(1, available + 1 + n_jobs)
 
 
+def thread_limit(n_threads: int | None) -> contextlib.AbstractContextManager[Any]:
+    """Hold everything in the process that leaves `n_jobs` at None to a number of threads."""
+    limit: contextlib.AbstractContextManager[Any] = ThreadpoolController().limit(
+        limits=n_threads and min(n_threads, thread_count())
+    )
+    return limit
+
+
 @contextlib.contextmanager
 def single_threaded_blas() -> Iterator[None]:
     """Keep BLAS to the calling thread. The limit is process-wide, so the last to leave lifts it."""

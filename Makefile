@@ -1,0 +1,33 @@
+# Each target sets up what it needs in .venv. Choose the interpreter with `make PYTHON=python3.13`.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint bench
+
+demo: .venv/has-pared
+	$(BIN)/pared demo --force
+
+test: .venv/has-dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/has-dev
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# For some workloads only: make bench WORKLOADS="'knn-*' 'pca-*'"
+bench: .venv/has-bench
+	$(BIN)/python -m benchmarks $(WORKLOADS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/has-pared: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python $(INSTALL) --constraint constraints.txt --editable .
+	touch $@
+
+.venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python $(INSTALL) --constraint constraints.txt --editable '.[$*]'
+	touch $@
