@@ -1,0 +1,6 @@
+"""Exact neighbour search. `tiles` and `heaps` are its parts that other kernels can use too."""
+
+from pared._numeric.search._distance import METRICS
+from pared._numeric.search._index import Neighborhoods, NeighborIndex
+
+__all__ = ["METRICS", "NeighborIndex", "Neighborhoods"]

@@ -1,0 +1,103 @@
+"""The one float64 distance, which decides every search whatever found the candidates.
+
+Its terms are added in a fixed order, so it is the same to the last bit on every path: the first
+`n_columns % 16` one by one, and the others in 16 lanes.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from pared._numeric import Floats, Ints, Matrix, kernel
+from pared._numeric._widen import widen
+from pared._numeric.simd import LANES, load, splat, total
+
+METRICS = ("euclidean", "manhattan", "cosine")
+EUCLIDEAN, MANHATTAN, COSINE = range(3)
+
+# A sum of squares outside this range may have lost terms, and is taken again in another unit.
+_SMALLEST_SUM, _LARGEST_SUM = 2.0**-900, 2.0**1000
+_OTHER_UNIT = 2.0**600
+
+
+@kernel(inline=True)
+def measure(
+    metric: int, rows: NDArray[Any], row: int, queries: Floats, query: int, n_columns: int
+) -> float:
+    """Return the distance from a row to a query. For the cosine, both have length 1 or 0."""
+    sign = scale = 1.0
+    apart = 0.0
+    # The cosine and extreme units need a second sum. A loop compiles the sum only once.
+    for attempt in range(2):
+        terms = _sum(metric == MANHATTAN, rows, row, queries, query, n_columns, sign, scale)
+        if metric == COSINE:
+            if attempt == 0:
+                apart, sign = terms, -1.0
+        elif metric == MANHATTAN or attempt == 1 or _SMALLEST_SUM < terms < _LARGEST_SUM:
+            break
+        else:
+            scale = _OTHER_UNIT if terms < 1 else 1 / _OTHER_UNIT
+    if metric == COSINE:
+        # |a - b|² / 2, in a form that is exactly 1 for rows with no column in common.
+        return 1.0 if apart == terms else 2 * apart / (apart + terms)
+    if metric == MANHATTAN:
+        return terms
+    return math.sqrt(terms) if scale == 1 else math.sqrt(terms) / scale
+
+
+@kernel(inline=True)
+def _sum(
+    manhattan: bool,
+    rows: NDArray[Any],
+    row: int,
+    queries: Floats,
+    query: int,
+    n_columns: int,
+    sign: float,
+    scale: float,
+) -> float:
+    """Add up the sizes or the squares of `(row - sign * query) * scale`."""
+    n_single = n_columns % LANES
+    result = 0.0
+    for column in range(n_single):
+        gap = (rows[row, column] - sign * queries[query, column]) * scale
+        result += abs(gap) if manhattan else gap * gap
+    if n_single < n_columns:
+        lanes = splat(0.0)
+        for column in range(n_single, n_columns, LANES):
+            gaps = widen(load(rows, (row, column))) - splat(sign) * load(queries, (query, column))
+            gaps *= splat(scale)
+            lanes += abs(gaps) if manhattan else gaps * gaps
+        result += total(lanes)
+    return result
+
+
+def unit_rows(rows: Matrix) -> Matrix:
+    """Return a float64 copy in which each row has length 1, unless it is all zeros."""
+    rows = rows.astype(np.float64)
+    if isinstance(rows, csr_array):
+        _normalize(rows.data, rows.indptr.astype(np.int64))
+    else:
+        _normalize(rows.reshape(-1), np.arange(len(rows) + 1) * rows.shape[1])
+    return rows
+
+
+@kernel
+def _normalize(values: Floats, starts: Ints) -> None:
+    for row in range(len(starts) - 1):
+        cells = values[starts[row] : starts[row + 1]]
+        largest = squares = 0.0
+        for cell in cells:
+            largest = max(largest, abs(cell))
+        if largest == 0:
+            continue
+        # Dividing by the largest first keeps squares in range, and makes multiples of a row equal.
+        for place in range(len(cells)):
+            cells[place] /= largest
+            squares += cells[place] * cells[place]
+        shrink = 1 / math.sqrt(squares)
+        for place in range(len(cells)):
+            cells[place] *= shrink

@@ -1,0 +1,145 @@
+"""The search of dense rows that looks at every row, in float32, and measures only the near ones.
+
+For the Euclidean distance a tile computes (1 − ε)‖x′‖² − 2 x′·q′ as one dot product of w + 1 terms.
+Its error is below γ(w + 2)(2‖x′‖² + ‖q′‖²), so with ε = γ(2w + 8) a row whose sketch is within
+`reach` (see `_sketch`) cannot score above reach² − (1 − ε)‖q′‖². Only rows that do are passed over.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pared._numeric import Floats, Ints, Singles, kernel, map_blocks
+from pared._numeric.search._distance import COSINE, MANHATTAN, measure
+from pared._numeric.search._sketch import Sketcher, rounding_error
+from pared._numeric.search.heaps import NO_ROW, offer
+from pared._numeric.search.tiles import (
+    PANEL_ROWS,
+    TILE_QUERIES,
+    aligned_singles,
+    empty_panels,
+    tile,
+    write_panels,
+)
+from pared._numeric.simd import LANES, at_most, load, lowest_bit, minimum, splat
+
+# The rows that a tile's queries score before any is measured. They stay in cache for the next tile.
+_STRIP_PANELS = 8
+_STRIP_ROWS = _STRIP_PANELS * PANEL_ROWS
+_PACKING_BLOCK_CELLS = 2**18
+
+
+class Scan:
+    """Rows, and their sketches packed for the tiles."""
+
+    def __init__(self, rows: NDArray[Any], sketcher: Sketcher, n_jobs: int | None) -> None:
+        self._rows, self._sketcher, self._metric = rows, sketcher, sketcher.metric
+        self._panels = empty_panels(len(rows), sketcher.width + (self._metric != MANHATTAN))
+        self.query_cost = self._panels.size
+        block_panels = _PACKING_BLOCK_CELLS // (PANEL_ROWS * max(rows.shape[1], 1)) + 1
+        map_blocks(self._pack, len(rows), block_panels * PANEL_ROWS, n_jobs)
+
+    def _pack(self, start: int, stop: int) -> None:
+        sketches, _ = self._sketcher(self._rows[start:stop])
+        if self._metric != MANHATTAN:
+            sketches = _with_column(sketches, self._shrunk_squares(sketches))
+        write_panels(sketches, self._panels, start)
+
+    def _shrunk_squares(self, sketches: Singles) -> Floats:
+        squares = np.empty(len(sketches))
+        _squared_norms(sketches, 1 - rounding_error(2 * self._sketcher.width + 8), squares)
+        return squares
+
+    def fill(self, queries: Floats, distances: Floats, indices: Ints) -> None:
+        """Offer each query's heap every row that could get in."""
+        sketches, drift = self._sketcher(queries)
+        squares = self._shrunk_squares(sketches)
+        if self._metric != MANHATTAN:
+            sketches = _with_column(-2 * sketches, 1)
+        scores = aligned_singles(TILE_QUERIES, _STRIP_ROWS)
+        bound = self._sketcher.stretch, drift, squares
+        _scan(
+            self._metric, self._rows, self._panels, queries, sketches, bound, scores,
+            np.full(len(queries), np.inf, np.float32), distances, indices,
+        )  # fmt: skip
+
+
+def _with_column(sketches: Singles, column: Floats | float) -> Singles:
+    longer = np.empty((len(sketches), sketches.shape[1] + 1), np.float32)
+    longer[:, :-1], longer[:, -1] = sketches, column
+    return longer
+
+
+@kernel(reassociate=True)
+def _squared_norms(sketches: Singles, factor: float, out: Floats) -> None:
+    for row in range(sketches.shape[0]):
+        squares = 0.0
+        for column in range(sketches.shape[1]):
+            squares += np.float64(sketches[row, column]) ** 2
+        out[row] = factor * squares
+
+
+@kernel
+def _scan(
+    metric: int,
+    rows: NDArray[Any],
+    panels: Singles,
+    queries: Floats,
+    sketches: Singles,
+    bound: tuple[float, Floats, Floats],
+    scores: Singles,
+    limits: Singles,
+    distances: Floats,
+    indices: Ints,
+) -> None:
+    stretch, drift, squares = bound
+    for query in range(len(queries)):
+        limits[query] = _limit(metric, distances[query, 0], stretch, drift[query], squares[query])
+    for start in range(0, len(rows), _STRIP_ROWS):
+        n_scores = min(_STRIP_ROWS, len(rows) - start)
+        for first in range(0, len(queries), TILE_QUERIES):
+            _score_strip(metric == MANHATTAN, sketches, first, panels, start // PANEL_ROWS, scores)
+            for query in range(first, min(first + TILE_QUERIES, len(queries))):
+                if not _any_at_most(scores, query - first, limits[query]):
+                    continue
+                for at in range(0, n_scores, LANES):
+                    hits = at_most(load(scores, (query - first, at)), splat(limits[query]))
+                    hits &= (1 << min(LANES, n_scores - at)) - 1
+                    while hits:
+                        row = start + at + lowest_bit(hits)
+                        hits &= hits - 1
+                        distance = measure(metric, rows, row, queries, query, rows.shape[1])
+                        offer(distances, indices, query, distance, row)
+                        limits[query] = _limit(
+                            metric, distances[query, 0], stretch, drift[query], squares[query]
+                        )
+                if distances[query, 0] == 0 and indices[query, 0] != NO_ROW:
+                    limits[query] = -np.inf  # No later row can precede k copies of the query.
+
+
+@kernel
+def _score_strip(
+    manhattan: bool, sketches: Singles, first: int, panels: Singles, start: int, scores: Singles
+) -> None:
+    for panel in range(start, min(start + _STRIP_PANELS, len(panels))):
+        tile(manhattan, sketches, first, panels, panel, scores, (panel - start) * PANEL_ROWS)
+
+
+@kernel(inline=True)
+def _any_at_most(scores: Singles, query: int, limit: float) -> bool:
+    """Stale scores beyond a short last strip can only raise a false alarm."""
+    lowest = splat(np.float32(np.inf))
+    for at in range(0, _STRIP_ROWS, LANES):
+        lowest = minimum(load(scores, (query, at)), lowest)
+    return bool(at_most(lowest, splat(limit)))
+
+
+@kernel(inline=True)
+def _limit(metric: int, distance: float, stretch: float, drift: float, squares: float) -> float:
+    """Return the highest score of a row that is within `distance` of the query."""
+    if metric == COSINE:
+        distance = math.sqrt(2 * distance + 1e-300)
+    reach = (distance + 5e-324) * stretch + drift
+    return reach if metric == MANHATTAN else reach * reach - squares

@@ -1,0 +1,155 @@
+"""The search of sparse rows, which touches only the columns that a query has.
+
+A distance is the two rows' sizes (Σx², or Σ|x|) less a term for each column that they share. That
+cancels, so it only filters: with n values in the two rows its error is below (2n + 8) 2⁻⁵³ times
+the sizes, and each size is shrunk by twice that for n = twice the number of columns.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from pared._numeric import Floats, Ints, kernel
+from pared._numeric.search._distance import COSINE, MANHATTAN, measure
+from pared._numeric.search.heaps import offer
+from pared._numeric.simd import LANES
+
+_Compressed = tuple[Ints, Ints, Floats]  # Where each line starts; its places; its values.
+
+_UNDERFLOW = 1e-300
+_LARGEST_SIZE = 1e300
+_NO_COLUMN = np.iinfo(np.int64).max
+
+
+class SparseScan:
+    """Sparse rows, stored both by row and by column."""
+
+    def __init__(self, rows: csr_array, metric: int) -> None:
+        self._metric, self._n_columns = metric, rows.shape[1]
+        self._rows, self._columns = _arrays(rows), _arrays(csr_array(rows.T))
+        self._sizes = self._shrunk_sizes(self._rows)
+        self._longest = int(np.diff(rows.indptr).max())
+        self.query_cost = LANES * (rows.shape[0] + rows.nnz)
+
+    def _shrunk_sizes(self, rows: _Compressed) -> Floats:
+        sizes = np.empty(len(rows[0]) - 1)
+        _sizes(self._metric == MANHATTAN, rows, 1 - (self._n_columns + 2) * 2.0**-50, sizes)
+        return sizes
+
+    def fill(self, queries: csr_array, distances: Floats, indices: Ints) -> None:
+        """Offer each query's heap every row that could get in."""
+        arrays = _arrays(queries)
+        most_values = self._longest + int(np.diff(queries.indptr).max())
+        pair = np.zeros((2, min(self._n_columns, LANES * (most_values + 1))))
+        _scan(
+            self._metric, self._n_columns, self._rows, self._columns, self._sizes,
+            arrays, self._shrunk_sizes(arrays),
+            np.empty(len(self._sizes)), pair, np.empty(LANES, np.int64), distances, indices,
+        )  # fmt: skip
+
+
+def _arrays(rows: csr_array) -> _Compressed:
+    return rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data.astype(np.float64)
+
+
+@kernel
+def _sizes(manhattan: bool, rows: _Compressed, factor: float, out: Floats) -> None:
+    starts, _, values = rows
+    for row in range(len(out)):
+        size = 0.0
+        for at in range(starts[row], starts[row + 1]):
+            size += abs(values[at]) if manhattan else values[at] ** 2
+        # A score of NaN is never above a limit, so a row that could overflow is always measured.
+        out[row] = factor * size - _UNDERFLOW if size < _LARGEST_SIZE else np.nan
+
+
+@kernel
+def _scan(
+    metric: int,
+    n_columns: int,
+    rows: _Compressed,
+    columns: _Compressed,
+    sizes: Floats,
+    queries: _Compressed,
+    query_sizes: Floats,
+    scores: Floats,
+    pair: Floats,
+    ends: Ints,
+    distances: Floats,
+    indices: Ints,
+) -> None:
+    for query in range(len(distances)):
+        for row in range(len(scores)):
+            scores[row] = sizes[row] + query_sizes[query]
+        _subtract_shared(metric == MANHATTAN, columns, queries, query, scores)
+        limit = _limit(metric, distances[query, 0])
+        for row in range(len(scores)):
+            if scores[row] > limit:
+                continue
+            width = _lay_out(rows, row, queries, query, n_columns % LANES, pair, ends)
+            offer(distances, indices, query, measure(metric, pair, 0, pair, 1, width), row)
+            limit = _limit(metric, distances[query, 0])
+            for place in range(width):
+                pair[0, place] = pair[1, place] = 0.0
+
+
+@kernel(inline=True)
+def _limit(metric: int, distance: float) -> float:
+    if metric == MANHATTAN:
+        return distance
+    return 2 * distance if metric == COSINE else distance * distance
+
+
+@kernel
+def _subtract_shared(
+    manhattan: bool, columns: _Compressed, queries: _Compressed, query: int, scores: Floats
+) -> None:
+    column_starts, rows, values = columns
+    query_starts, query_columns, query_values = queries
+    for cell in range(query_starts[query], query_starts[query + 1]):
+        column, value = query_columns[cell], query_values[cell]
+        # Unsigned, so that Numba adds no test for a negative index.
+        for at in range(np.uint64(column_starts[column]), np.uint64(column_starts[column + 1])):
+            other = values[at]
+            shared = (
+                abs(value) + abs(other) - abs(value - other) if manhattan else 2 * value * other
+            )
+            scores[np.uint64(rows[at])] -= shared
+
+
+@kernel
+def _lay_out(
+    rows: _Compressed,
+    row: int,
+    queries: _Compressed,
+    query: int,
+    n_single: int,
+    pair: Floats,
+    ends: Ints,
+) -> int:
+    """Write a row and a query into `pair` as short dense rows, and return their width.
+
+    Each column keeps its lane and its order, so the distance is that of the dense rows exactly.
+    """
+    row_starts, row_columns, row_values = rows
+    query_starts, query_columns, query_values = queries
+    at, row_end = row_starts[row], row_starts[row + 1]
+    cell, query_end = query_starts[query], query_starts[query + 1]
+    for lane in range(LANES):
+        ends[lane] = n_single + lane
+    depth = 0
+    while at < row_end or cell < query_end:
+        row_column = row_columns[at] if at < row_end else _NO_COLUMN
+        query_column = query_columns[cell] if cell < query_end else _NO_COLUMN
+        place = column = min(row_column, query_column)
+        if column >= n_single:
+            lane = (column - n_single) % LANES
+            place = ends[lane]
+            ends[lane] += LANES
+            depth = max(depth, ends[lane] - lane - n_single)
+        if row_column == column:
+            pair[0, place] = row_values[at]
+            at += 1
+        if query_column == column:
+            pair[1, place] = query_values[cell]
+            cell += 1
+    return n_single + depth
