@@ -1,15 +1,25 @@
 """The map of PCA and of learned metrics."""
 
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from pared._maps._record import Record
-from pared._numeric import Floats
+from pared._numeric import Floats, Matrix, map_blocks
+from pared._numeric.centering import shift_full_columns
+
+_BLOCK_CELLS = 2**17  # A centred block stays in the cache until it has been multiplied.
+_SPARSE_BLOCK_ROWS = 2**14
 
 
 class LinearMap(Record, frozen=True, tag="linear"):
-    """Takes a row x to `axes @ (x - center)`."""
+    """Takes a row x to `axes @ (x - center)`, in float32 for float32 rows and else in float64.
+
+    The centre is subtracted first, so that a large offset costs no digits.
+    """
 
     center: Floats  # (n_inputs,)
     axes: Floats  # (n_outputs, n_inputs)
@@ -26,8 +36,50 @@ class LinearMap(Record, frozen=True, tag="linear"):
     def n_outputs(self) -> int:
         return len(self.axes)
 
-    def __call__(self, rows: Floats) -> Floats:
-        return (rows - self.center) @ self.axes.T
+    def __call__(self, rows: Matrix) -> NDArray[Any]:
+        dtype = np.float32 if rows.dtype == np.float32 else np.float64
+        coordinates = np.empty((rows.shape[0], self.n_outputs), dtype)
+        if isinstance(rows, np.ndarray):
+            self._map_dense(rows, coordinates)
+        else:
+            self._map_sparse(csr_array(rows), coordinates)
+        return coordinates
 
     def leading(self, n_outputs: int) -> Self:
         return type(self)(self.center, self.axes[:n_outputs])
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return np.ascontiguousarray(self.axes.T)
+
+    @cached_property
+    def _in_float32(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+        """The centre, the weights, and the coordinates of what rounding took from the centre."""
+        center = self.center.astype(np.float32)
+        lost = self.axes @ (self.center - center)
+        return center, self._weights.astype(np.float32), lost.astype(np.float32)
+
+    def _map_dense(self, rows: NDArray[Any], coordinates: NDArray[Any]) -> None:
+        in_float32 = coordinates.dtype == np.float32
+        center, weights, lost = (
+            self._in_float32 if in_float32 else (self.center, self._weights, None)
+        )
+
+        @np.errstate(invalid="ignore", over="ignore")
+        def map_block(start: int, stop: int) -> None:
+            np.matmul(rows[start:stop] - center, weights, out=coordinates[start:stop])
+            if lost is not None:
+                coordinates[start:stop] -= lost
+
+        # Each block reads all the weights, so it needs rows enough to make that worth while.
+        block_rows = max(_BLOCK_CELLS // max(self.n_inputs, 1), min(4 * self.n_outputs, 512), 8)
+        map_blocks(map_block, len(rows), block_rows)
+
+    def _map_sparse(self, rows: csr_array, coordinates: NDArray[Any]) -> None:
+        @np.errstate(invalid="ignore", over="ignore")
+        def map_block(start: int, stop: int) -> None:
+            block = rows if stop - start == rows.shape[0] else rows[start:stop]
+            shifted, shift = shift_full_columns(block, self.center)
+            coordinates[start:stop] = shifted @ self._weights - self.axes @ (self.center - shift)
+
+        map_blocks(map_block, rows.shape[0], _SPARSE_BLOCK_ROWS)

@@ -1,0 +1,131 @@
+"""Block Lanczos with full reorthogonalisation and thick restarts (Zhou and Saad, 2008)."""
+
+import itertools
+import warnings
+
+import numpy as np
+
+from pared._numeric import Floats
+from pared._numeric.eigen._types import Eigenpairs, SymmetricOperator
+
+_ROUNDING = 8 * np.finfo(np.float64).eps
+_BLOCKS_BETWEEN_RESTARTS = 10
+
+
+class NotConvergedWarning(UserWarning):
+    """The eigensolver ran out of passes before its residuals were small enough."""
+
+
+def basis_capacity(count: int, width: int) -> int:
+    """Return the most vectors that the search holds at once."""
+    return 2 * count + (_BLOCKS_BETWEEN_RESTARTS + 2) * width
+
+
+def block_lanczos(
+    operator: SymmetricOperator,
+    count: int,
+    excluded: Floats,
+    tolerance: float,
+    negligible: float,
+    max_passes: int,
+) -> Eigenpairs:
+    """Grow a Krylov space until the residuals of its leading Ritz pairs are small enough."""
+    space = _KrylovSpace(operator, basis_capacity(count, operator.block_size), excluded)
+    for passes in itertools.count(1):
+        space.extend()
+        out_of_passes = passes >= max_passes
+        if space.length < count or not (space.is_full or out_of_passes or space.is_due(passes)):
+            continue
+        values, weights, residuals = space.ritz_pairs()
+        floor = max(negligible, _ROUNDING * np.abs(values).max())
+        allowed = np.maximum(tolerance * np.abs(values[:count]), floor)
+        converged = bool((residuals[:count] <= allowed).all())
+        if converged or out_of_passes:
+            break
+        if space.is_full:
+            kept = count + (space.length - count) // 3
+            space.restart(values[:kept], weights[:kept])
+    if not converged:
+        warnings.warn(
+            f"The eigensolver did not converge in {passes} passes: a residual is "
+            f"{(residuals[:count] / allowed).max():.1e} times what is allowed. The eigenvalues lie "
+            "close together, and their axes may be mixed.",
+            NotConvergedWarning,
+            stacklevel=3,
+        )
+    return Eigenpairs(values[:count], weights[:count] @ space.basis[: space.length], converged)
+
+
+class _KrylovSpace:
+    """Orthonormal rows V and the block N that comes next, with A V' = V' H + N' C.
+
+    V is `basis[:length]`. `projection` holds the lower triangle of H, and below it C.
+    """
+
+    def __init__(self, operator: SymmetricOperator, capacity: int, excluded: Floats) -> None:
+        self.times = operator.times
+        self.width = operator.block_size
+        self.excluded = excluded
+        self.random = np.random.default_rng(0)
+        self.length = 0
+        self.basis = np.empty((capacity, operator.size))
+        self.projection = np.zeros((capacity, capacity))
+        self._set_next_block(self.random.standard_normal((self.width, operator.size)))
+
+    @property
+    def is_full(self) -> bool:
+        return self.length + 2 * self.width > len(self.basis)
+
+    def is_due(self, passes: int) -> bool:
+        """Look at the Ritz pairs after every pass, or more rarely where that would cost more."""
+        return passes % (1 + 4 * self.length**2 // (self.width * self.basis.shape[1])) == 0
+
+    def extend(self) -> None:
+        """Take the next block into the space, with one pass over the operator."""
+        newest = slice(self.length, self.length + self.width)
+        image = np.array(self.times(self.basis[newest].T.copy()).T, dtype=np.float64, order="C")
+        if not np.isfinite(image).all():
+            raise ValueError("The eigensolver met NaN or infinity in its matrix.")
+        self.length += self.width
+        self.projection[newest, newest] = image @ self.basis[newest].T
+        coupling = self._set_next_block(image)
+        self.projection[self.length : self.length + self.width, newest] = coupling
+
+    def ritz_pairs(self) -> tuple[Floats, Floats, Floats]:
+        """Return values, highest first, each vector's weights on the basis, and its residual."""
+        values, weights = np.linalg.eigh(self.projection[: self.length, : self.length])
+        values, weights = values[::-1].copy(), weights.T[::-1].copy()
+        return values, weights, np.hypot.reduce(self._coupling() @ weights.T, axis=0, initial=0.0)
+
+    def restart(self, values: Floats, weights: Floats) -> None:
+        """Shrink the space to these Ritz vectors."""
+        kept = len(values)
+        coupling = self._coupling() @ weights.T
+        self.basis[:kept] = weights @ self.basis[: self.length]
+        self.basis[kept : kept + self.width] = self.basis[self.length : self.length + self.width]
+        self.projection[:] = 0.0
+        self.projection[:kept, :kept] = np.diag(values)
+        self.projection[kept : kept + self.width, :kept] = coupling
+        self.length = kept
+
+    def _coupling(self) -> Floats:
+        return self.projection[self.length : self.length + self.width, : self.length]
+
+    def _set_next_block(self, rows: Floats) -> Floats:
+        """Store an orthonormal block for what is new in `rows`, and return their weights on it."""
+        known = self.basis[: self.length]
+        coupling = np.eye(self.width)
+        # Normalising a small remainder magnifies its rounding errors, which a second round removes.
+        for _ in range(2):
+            if len(self.excluded):
+                rows -= (rows @ self.excluded.T) @ self.excluded
+            noise = _ROUNDING * np.abs(rows).max()
+            rows -= (rows @ known.T) @ known
+            directions, lengths, rotation = np.linalg.svd(rows.T, full_matrices=False)
+            rows = directions.T.copy()
+            # Where the space is closed under the operator, the search goes on at random.
+            spent = lengths <= noise
+            rows[spent] = self.random.standard_normal((spent.sum(), rows.shape[1]))
+            coupling = np.where(spent, 0.0, lengths)[:, None] * rotation @ coupling
+        self.basis[self.length : self.length + self.width] = rows
+        return coupling

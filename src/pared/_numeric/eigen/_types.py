@@ -1,0 +1,28 @@
+"""What the eigensolver takes and gives."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from pared._numeric import Floats
+
+
+class SymmetricOperator(NamedTuple):
+    """A symmetric matrix that is known only by its products.
+
+    `times` takes vectors as the columns of a C-ordered array, (size, b), and returns the matrix
+    times them. b is `block_size`, unless the matrix is small or has many equal eigenvalues.
+    Wider blocks mean fewer passes but more vectors in all: choose the widest that costs little
+    more than one vector does.
+    """
+
+    size: int
+    times: Callable[[Floats], Floats]
+    block_size: int = 4
+
+
+class Eigenpairs(NamedTuple):
+    """Eigenvalues, highest first, and their orthonormal eigenvectors."""
+
+    values: Floats  # (count,)
+    vectors: Floats  # (count, size), one in each row
+    converged: bool = True
