@@ -1,0 +1,165 @@
+"""The weights of Relief-F (Kononenko 1994) and RReliefF (Robnik-Šikonja and Kononenko 2003)."""
+
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from pared._numeric import Floats, Ints, kernel, map_blocks
+from pared._numeric.search.tiles import TILE_QUERIES
+from pared.selection._features import Features
+from pared.selection._relief._dense import DenseRows
+from pared.selection._relief._diff import Columns
+from pared.selection._relief._neighbors import NeighborFinder, Pairs
+from pared.selection._relief._points import merge_rows
+from pared.selection._relief._sparse import SparseRows
+from pared.selection._target import Target
+
+# A block's estimates stay in cache, and its queries share one pass over the points.
+_BLOCK_PAIRS = 2**19
+_MAX_BLOCK_QUERIES = 128
+# Blocks run in rounds, so that their sums do not pile up when there are many columns.
+_ROUND_CELLS = 2**21
+_MIN_ROUND_BLOCKS = 16
+
+
+class Form(NamedTuple):
+    """Which member of the family to compute."""
+
+    n_neighbors: int
+    squared: bool
+    by_share: bool  # A miss counts for its class's share of all rows, not of the other classes'.
+
+
+def relief_weights(
+    features: Features, target: Target, form: Form, scored: Ints, n_jobs: int | None
+) -> Floats:
+    """Return a weight for each column, from the rows at the sorted places `scored`.
+
+    The places are in the order of `Points.members`, so a sample does not depend on row order.
+    """
+    if target.task == "classification":
+        search = _Search(features, target.values, target.values, form, scored, n_jobs)
+        return _class_weights(search, np.bincount(target.values), form.by_share)
+    one_class = np.zeros(len(target.values), np.int64)
+    search = _Search(features, one_class, target.values, form, scored, n_jobs)
+    return _number_weights(search, target.values, form.squared)
+
+
+class _Search:
+    """The scored points and their neighbours, a block at a time."""
+
+    def __init__(
+        self,
+        features: Features,
+        classes: Ints,
+        targets: Floats | Ints,
+        form: Form,
+        scored: Ints,
+        n_jobs: int | None,
+    ) -> None:
+        values, columns = features.values, Columns(*features)
+        rows = (
+            SparseRows(values, columns)
+            if isinstance(values, csr_array)
+            else DenseRows(values, columns)
+        )
+        self.points = merge_rows(rows, classes, targets)
+        self.scored, self.scored_starts = scored, np.searchsorted(scored, self.points.starts)
+        self._space = rows.space(self.points.rows, n_jobs)
+        self._form, self._n_columns, self._n_jobs = form, values.shape[1], n_jobs
+
+    def sum_diffs(self, weigh: Callable[[Pairs], Floats]) -> tuple[Floats, Floats]:
+        """Sum the pairs' differences under each row of `weigh(pairs)`, and sum those rows."""
+        all_queries = np.flatnonzero(np.diff(self.scored_starts))
+        block_size = min(_BLOCK_PAIRS // len(self.points.rows), _MAX_BLOCK_QUERIES)
+        block_size = max(block_size // TILE_QUERIES, 1) * TILE_QUERIES
+        round_size = max(_ROUND_CELLS // self._n_columns, _MIN_ROUND_BLOCKS) * block_size
+        k = min(self._form.n_neighbors, len(self.points.members))
+        this_thread = threading.local()
+
+        def work(start: int, stop: int) -> Floats:
+            if not hasattr(this_thread, "find"):
+                this_thread.find = NeighborFinder(self._space, self.points, k, block_size)
+            pairs = this_thread.find(queries[start:stop])
+            weights = weigh(pairs)
+            sums = np.zeros((len(weights), self._n_columns + 1))
+            for row, totals in zip(weights, sums, strict=True):
+                self._space.add_diffs(pairs, row, self._form.squared, totals)
+                totals[-1] = row.sum()
+            return sums
+
+        sums = np.zeros((1, 1))
+        for first in range(0, len(all_queries), round_size):
+            queries = all_queries[first : first + round_size]
+            sums = sums + sum(map_blocks(work, len(queries), block_size, self._n_jobs))
+        return sums[:, :-1], sums[:, -1]
+
+
+def _class_weights(search: _Search, class_sizes: Ints, by_share: bool) -> Floats:
+    """Average, over the rows, the difference from the misses less that from the hits."""
+    priors = class_sizes / class_sizes.sum()
+    others = np.ones_like(priors) if by_share else 1 - priors
+
+    def weigh(pairs: Pairs) -> Floats:
+        _weigh_by_class(pairs, search.points.classes, search.scored_starts, priors, others)
+        return pairs.shares[None]
+
+    (totals,), _ = search.sum_diffs(weigh)
+    return np.asarray(totals / len(search.scored))
+
+
+@kernel
+def _weigh_by_class(
+    pairs: Pairs, classes: Ints, scored_starts: Ints, priors: Floats, others: Floats
+) -> None:
+    for pair, query in enumerate(pairs.queries):
+        own, other = classes[query], classes[pairs.neighbors[pair]]
+        n_scored = scored_starts[query + 1] - scored_starts[query]
+        pairs.shares[pair] *= n_scored * (-1.0 if other == own else priors[other] / others[own])
+
+
+def _number_weights(search: _Search, targets: Floats, squared: bool) -> Floats:
+    """Return P(column differs | target differs) − P(column differs | target is the same)."""
+    targets = targets[search.points.members] / 2  # Halved, so that the range cannot overflow.
+    targets = (targets - targets.min()) / np.ptp(targets)
+    scored_targets = targets[search.scored]
+
+    def weigh(pairs: Pairs) -> Floats:
+        weights = np.empty((2, len(pairs.shares)))
+        _weigh_by_target(
+            pairs, targets, search.points.starts, scored_targets, search.scored_starts,
+            squared, weights,
+        )  # fmt: skip
+        return weights
+
+    totals, masses = search.sum_diffs(weigh)
+    # A condition that no pair meets says nothing about any column.
+    different, same = totals / np.where(masses > 0, masses, np.inf)[:, None]
+    return np.asarray(different - same)
+
+
+@kernel(reassociate=True)
+def _weigh_by_target(
+    pairs: Pairs,
+    targets: Floats,
+    starts: Ints,
+    scored_targets: Floats,
+    scored_starts: Ints,
+    squared: bool,
+    out: Floats,
+) -> None:
+    """Split each pair's share into a part whose targets differ and a part whose targets agree."""
+    for pair, query in enumerate(pairs.queries):
+        point = pairs.neighbors[pair]
+        n_scored = scored_starts[query + 1] - scored_starts[query]
+        n_neighbors = starts[point + 1] - starts[point] - (point == query)
+        gaps = 0.0
+        for own in range(scored_starts[query], scored_starts[query + 1]):
+            for other in range(np.uint64(starts[point]), np.uint64(starts[point + 1])):
+                gap = abs(scored_targets[own] - targets[other])
+                gaps += gap * gap if squared else gap
+        out[0, pair] = pairs.shares[pair] * (gaps / n_neighbors)
+        out[1, pair] = pairs.shares[pair] * (n_scored - gaps / n_neighbors)

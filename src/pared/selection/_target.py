@@ -1,0 +1,72 @@
+"""Reading a user's y, and deciding whether it holds classes or numbers."""
+
+from numbers import Real
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import column_or_1d
+
+from pared._estimator import check_choice
+from pared.selection._features import is_declared_categorical, missing_cells
+
+# Whole numbers with more distinct values than this are classes only if they count them off.
+_MAX_ARBITRARY_LABELS = 32
+
+
+class Target(NamedTuple):
+    """Class codes from 0 up, or float64 numbers."""
+
+    values: NDArray[Any]
+    task: Literal["classification", "regression"]
+
+
+def read_target(y: Any, n_rows: int, task: str = "auto") -> Target:
+    """Check and encode y.
+
+    Under "auto", text, a categorical type and any two values are classes. So are whole numbers
+    that each occur twice on average, if there are at most 32 or they run from 0 or 1 without a gap.
+    """
+    check_choice(task, "task", ("auto", "classification", "regression"))
+    cells = _read_cells(y, n_rows)
+    distinct, codes = np.unique(cells, return_inverse=True)
+    if len(distinct) < 2:
+        raise ValueError(
+            f"y has only 1 class or value, {distinct.tolist()[0]!r}, so no column can explain it."
+        )
+    is_numeric = cells.dtype.kind in "biuf"
+    if task == "regression" and not is_numeric:
+        raise ValueError(f"task is 'regression', but y holds {distinct.tolist()[0]!r}.")
+    if task == "auto":
+        is_classes = not is_numeric or is_declared_categorical(y) or _are_labels(distinct, n_rows)
+    else:
+        is_classes = task == "classification"
+    if is_classes:
+        return Target(codes, "classification")
+    return Target(cells.astype(np.float64), "regression")
+
+
+def _read_cells(y: Any, n_rows: int) -> NDArray[Any]:
+    if y is None:
+        raise ValueError("Selection requires y to be passed, but the target y is None.")
+    cells: NDArray[Any] = column_or_1d(np.asarray(y), warn=True)
+    if len(cells) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, but y has {len(cells)}.")
+    if (missing := missing_cells(cells)).any():
+        raise ValueError(f"y is missing (NaN) in row {missing.argmax()}. Leave such rows out.")
+    if cells.dtype == object:
+        cells = cells.astype(float if all(isinstance(cell, Real) for cell in cells) else str)
+    if cells.dtype.kind in "mM":
+        cells = cells.astype(np.float64)
+    if cells.dtype.kind == "f" and (infinite := np.isinf(cells)).any():
+        raise ValueError(f"y holds infinity in row {infinite.argmax()}. Leave such rows out.")
+    return cells
+
+
+def _are_labels(distinct: NDArray[Any], n_rows: int) -> bool:
+    if len(distinct) == 2:
+        return True
+    if (distinct % 1).any() or len(distinct) > (n_rows + 1) // 2:
+        return False
+    counted_off = distinct[0] in (0, 1) and (np.diff(distinct) == 1).all()
+    return bool(len(distinct) <= _MAX_ARBITRARY_LABELS or counted_off)
