@@ -1,14 +1,14 @@
 """A fitted neighbours model, and the votes and means that it takes."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pared._maps._record import Record
-from pared._numeric import Floats, Ints, Matrix
-from pared._numeric.search import METRICS, NeighborIndex
+from pared._numeric import Floats, Ints, Matrix, kernel
+from pared._numeric.search import METRICS, Neighborhoods, NeighborIndex
 
 # A file holds dense rows, and msgspec cannot decode a union of two kinds of array.
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class NeighborsLearner(Record, frozen=True, tag="neighbors"):
     targets: NDArray[Any]  # (n_rows,): class codes, or numbers.
     n_classes: int  # 0 for numbers.
     n_neighbors: int
-    weights: Literal["uniform", "distance"] = "uniform"
+    weights: str = "uniform"
     metric: str = "euclidean"
     class_weights: Floats | None = None  # Multiplies each class's votes.
 
@@ -38,6 +38,8 @@ class NeighborsLearner(Record, frozen=True, tag="neighbors"):
             self.check_array("class_weights", np.float64, self.n_classes)
         if not 1 <= self.n_neighbors <= n_rows:
             raise ValueError(f"NeighborsLearner.n_neighbors is not within 1 to {n_rows}")
+        if self.weights not in ("uniform", "distance"):
+            raise ValueError("NeighborsLearner.weights is neither uniform nor distance")
         if self.metric not in METRICS:
             raise ValueError(f"NeighborsLearner.metric is not one of {', '.join(METRICS)}")
 
@@ -55,28 +57,56 @@ class NeighborsLearner(Record, frozen=True, tag="neighbors"):
 
     def combine(self, distances: Floats, indices: Ints) -> Floats | Ints:
         """Predict from neighbours already found, (n, k), whatever k is."""
-        weights = inverse_distances(distances) if self.weights == "distance" else None
-        if not self.n_classes:
-            return self.means(indices, weights)
-        return self.votes(indices, weights).argmax(axis=1)
+        found = Neighborhoods.of_nearest(distances, indices)
+        return self.decide(found, weigh(found, self.weights))
 
-    def means(self, indices: Ints, weights: Floats | None) -> Floats:
-        """Return the weighted mean of each query's neighbours."""
-        return np.asarray(np.average(self.targets[indices], axis=1, weights=weights), np.float64)
+    def decide(self, found: Neighborhoods, weights: Floats) -> Floats | Ints:
+        """Predict from neighbourhoods of any size, given a weight for each neighbour."""
+        if self.n_classes:
+            return self._count(found, weights, np.empty((1, self.n_classes)))
+        return found.sums(weights * self.targets[found.indices]) / found.sums(weights)
 
-    def votes(self, indices: Ints, weights: Floats | None) -> Floats:
-        """Return the weight of each class among each query's neighbours, (n, n_classes)."""
-        n_cells = len(indices) * self.n_classes
-        cells = self.targets[indices] + np.arange(0, n_cells, self.n_classes)[:, None]
-        votes = np.bincount(cells.ravel(), None if weights is None else weights.ravel(), n_cells)
-        factors = 1.0 if self.class_weights is None else self.class_weights
-        return votes.reshape(-1, self.n_classes) * factors
+    def votes(self, found: Neighborhoods, weights: Floats) -> Floats:
+        """Return the weight of each class in each neighbourhood, (n, n_classes)."""
+        votes = np.empty((found.n_queries, self.n_classes))
+        self._count(found, weights, votes)
+        return votes
+
+    def _count(self, found: Neighborhoods, weights: Floats, votes: Floats) -> Ints:
+        codes = self.targets[found.indices].astype(np.int64, copy=False)
+        factors = np.ones(self.n_classes) * (
+            1 if self.class_weights is None else self.class_weights
+        )
+        winners = np.empty(found.n_queries, np.int64)
+        _count_votes(found.indptr, codes, weights, factors, votes, winners)
+        return winners
 
 
-def inverse_distances(distances: Floats) -> Floats:
-    """Weigh neighbours by 1 / distance, relative to the nearest so that no unit overflows.
+def weigh(found: Neighborhoods, scheme: str | None) -> Floats:
+    """Return a weight for each neighbour: 1, or under "distance" 1 / distance.
 
-    Where some neighbours are at distance 0, they alone count.
+    That is taken relative to the nearest neighbour, so that no unit overflows, and neighbours
+    at distance 0 alone count where there are any.
     """
-    nearest = distances[:, :1]
-    return np.divide(nearest, distances, out=np.ones(distances.shape), where=distances != nearest)
+    weights = np.ones(len(found.distances))
+    if scheme == "distance":
+        nearest = found.distances[found.spread(found.indptr[:-1])]
+        np.divide(nearest, found.distances, out=weights, where=found.distances != nearest)
+    return weights
+
+
+@kernel
+def _count_votes(
+    indptr: Ints, codes: Ints, weights: Floats, factors: Floats, votes: Floats, winners: Ints
+) -> None:
+    """`votes` has a row for each query, or a single row that they take turns to use."""
+    for query in range(len(winners)):
+        row, winner = min(query, len(votes) - 1), 0
+        for code in range(len(factors)):
+            votes[row, code] = 0
+        for neighbor in range(indptr[query], indptr[query + 1]):
+            votes[row, codes[neighbor]] += weights[neighbor]
+        for code in range(len(factors)):
+            votes[row, code] *= factors[code]
+            winner = code if votes[row, code] > votes[row, winner] else winner
+        winners[query] = winner

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from pared._numeric import Floats, Ints, Matrix, kernel
+from pared._numeric._uncounted import uncounted
 from pared._numeric._widen import widen
-from pared._numeric.simd import LANES, load, splat, total
+from pared._numeric.simd import LANES, load, multiply_add, splat, total
 
 METRICS = ("euclidean", "manhattan", "cosine")
 EUCLIDEAN, MANHATTAN, COSINE = range(3)
@@ -23,31 +24,44 @@ _SMALLEST_SUM, _LARGEST_SUM = 2.0**-900, 2.0**1000
 _OTHER_UNIT = 2.0**600
 
 
+@uncounted
 @kernel(inline=True)
 def measure(
     metric: int, rows: NDArray[Any], row: int, queries: Floats, query: int, n_columns: int
 ) -> float:
     """Return the distance from a row to a query. For the cosine, both have length 1 or 0."""
-    sign = scale = 1.0
-    apart = 0.0
-    # The cosine and extreme units need a second sum. A loop compiles the sum only once.
-    for attempt in range(2):
-        terms = _sum(metric == MANHATTAN, rows, row, queries, query, n_columns, sign, scale)
-        if metric == COSINE:
-            if attempt == 0:
-                apart, sign = terms, -1.0
-        elif metric == MANHATTAN or attempt == 1 or _SMALLEST_SUM < terms < _LARGEST_SUM:
-            break
-        else:
-            scale = _OTHER_UNIT if terms < 1 else 1 / _OTHER_UNIT
-    if metric == COSINE:
-        # |a - b|² / 2, in a form that is exactly 1 for rows with no column in common.
-        return 1.0 if apart == terms else 2 * apart / (apart + terms)
+    terms = _sum(metric == MANHATTAN, rows, row, queries, query, n_columns, 1.0, 1.0)
     if metric == MANHATTAN:
         return terms
-    return math.sqrt(terms) if scale == 1 else math.sqrt(terms) / scale
+    if metric == EUCLIDEAN and _SMALLEST_SUM < terms < _LARGEST_SUM:
+        return math.sqrt(terms)
+    return _measure_again(metric, rows, row, queries, query, n_columns, terms)
 
 
+@uncounted
+@kernel
+def _measure_again(
+    metric: int,
+    rows: NDArray[Any],
+    row: int,
+    queries: Floats,
+    query: int,
+    n_columns: int,
+    squares: float,
+) -> float:
+    """Finish the distances that need a second sum: the cosine, and those in extreme units."""
+    if metric == COSINE:
+        sign, scale = -1.0, 1.0
+    else:
+        sign, scale = 1.0, _OTHER_UNIT if squares < 1 else 1 / _OTHER_UNIT
+    second = _sum(False, rows, row, queries, query, n_columns, sign, scale)
+    if metric == COSINE:
+        # |a - b|² / 2, in a form that is exactly 1 for rows with no column in common.
+        return 1.0 if squares == second else 2 * squares / (squares + second)
+    return math.sqrt(second) / scale
+
+
+@uncounted
 @kernel(inline=True)
 def _sum(
     manhattan: bool,
@@ -70,9 +84,16 @@ def _sum(
         for column in range(n_single, n_columns, LANES):
             gaps = widen(load(rows, (row, column))) - splat(sign) * load(queries, (query, column))
             gaps *= splat(scale)
-            lanes += abs(gaps) if manhattan else gaps * gaps
+            lanes = lanes + abs(gaps) if manhattan else multiply_add(gaps, gaps, lanes)
         result += total(lanes)
     return result
+
+
+def read_only(rows: NDArray[Any], dtype: Any = None) -> NDArray[Any]:
+    """Return a contiguous view that cannot be written. Numba compiles anew for one that can."""
+    view = np.ascontiguousarray(rows, dtype).view()
+    view.flags.writeable = False
+    return view
 
 
 def unit_rows(rows: Matrix) -> Matrix:

@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pared._numeric import Floats, Ints, Singles, kernel, map_blocks
+from pared._numeric import Floats, Singles, kernel, map_blocks
+from pared._numeric._uncounted import uncounted
 from pared._numeric.search._distance import COSINE, MANHATTAN, measure
+from pared._numeric.search._found import Found, admit
 from pared._numeric.search._sketch import Sketcher, rounding_error
-from pared._numeric.search.heaps import NO_ROW, offer
+from pared._numeric.search.heaps import NO_ROW
 from pared._numeric.search.tiles import (
     PANEL_ROWS,
     TILE_QUERIES,
@@ -37,7 +39,6 @@ class Scan:
     def __init__(self, rows: NDArray[Any], sketcher: Sketcher, n_jobs: int | None) -> None:
         self._rows, self._sketcher, self._metric = rows, sketcher, sketcher.metric
         self._panels = empty_panels(len(rows), sketcher.width + (self._metric != MANHATTAN))
-        self.query_cost = self._panels.size
         block_panels = _PACKING_BLOCK_CELLS // (PANEL_ROWS * max(rows.shape[1], 1)) + 1
         map_blocks(self._pack, len(rows), block_panels * PANEL_ROWS, n_jobs)
 
@@ -52,18 +53,29 @@ class Scan:
         _squared_norms(sketches, 1 - rounding_error(2 * self._sketcher.width + 8), squares)
         return squares
 
-    def fill(self, queries: Floats, distances: Floats, indices: Ints) -> None:
-        """Offer each query's heap every row that could get in."""
+    def fill(self, queries: Floats, found: Found) -> float:
+        """Admit every row that could get in, and estimate the nanoseconds that it took."""
         sketches, drift = self._sketcher(queries)
         squares = self._shrunk_squares(sketches)
         if self._metric != MANHATTAN:
             sketches = _with_column(-2 * sketches, 1)
         scores = aligned_singles(TILE_QUERIES, _STRIP_ROWS)
         bound = self._sketcher.stretch, drift, squares
-        _scan(
+        n_measured = _scan(
             self._metric, self._rows, self._panels, queries, sketches, bound, scores,
-            np.full(len(queries), np.inf, np.float32), distances, indices,
+            np.full(len(queries), np.inf, np.float32), found,
         )  # fmt: skip
+        scoring = len(queries) * scan_nanoseconds(len(self._rows), self._sketcher.width)
+        return scoring + n_measured * (20 + self._rows.shape[1] / 3)
+
+    def leading_columns(self, count: int) -> Singles:
+        """Return the first columns of the rows' sketches."""
+        return self._panels[:, :count].transpose(0, 2, 1).reshape(-1, count)[: len(self._rows)]
+
+
+def scan_nanoseconds(n_rows: int, width: int) -> float:
+    """Estimate the time that it takes to score every row for one query."""
+    return n_rows * (width + 3) / 45
 
 
 def _with_column(sketches: Singles, column: Floats | float) -> Singles:
@@ -81,6 +93,7 @@ def _squared_norms(sketches: Singles, factor: float, out: Floats) -> None:
         out[row] = factor * squares
 
 
+@uncounted
 @kernel
 def _scan(
     metric: int,
@@ -91,10 +104,11 @@ def _scan(
     bound: tuple[float, Floats, Floats],
     scores: Singles,
     limits: Singles,
-    distances: Floats,
-    indices: Ints,
-) -> None:
+    found: Found,
+) -> int:
     stretch, drift, squares = bound
+    distances, indices = found.distances, found.indices
+    n_measured = 0
     for query in range(len(queries)):
         limits[query] = _limit(metric, distances[query, 0], stretch, drift[query], squares[query])
     for start in range(0, len(rows), _STRIP_ROWS):
@@ -111,12 +125,14 @@ def _scan(
                         row = start + at + lowest_bit(hits)
                         hits &= hits - 1
                         distance = measure(metric, rows, row, queries, query, rows.shape[1])
-                        offer(distances, indices, query, distance, row)
+                        admit(found, query, distance, row)
+                        n_measured += 1
                         limits[query] = _limit(
                             metric, distances[query, 0], stretch, drift[query], squares[query]
                         )
                 if distances[query, 0] == 0 and indices[query, 0] != NO_ROW:
                     limits[query] = -np.inf  # No later row can precede k copies of the query.
+    return n_measured
 
 
 @kernel
@@ -141,5 +157,5 @@ def _limit(metric: int, distance: float, stretch: float, drift: float, squares: 
     """Return the highest score of a row that is within `distance` of the query."""
     if metric == COSINE:
         distance = math.sqrt(2 * distance + 1e-300)
-    reach = (distance + 5e-324) * stretch + drift
+    reach = distance * stretch + drift
     return reach if metric == MANHATTAN else reach * reach - squares

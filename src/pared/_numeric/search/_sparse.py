@@ -1,16 +1,19 @@
 """The search of sparse rows, which touches only the columns that a query has.
 
 A distance is the two rows' sizes (Σx², or Σ|x|) less a term for each column that they share. That
-cancels, so it only filters: with n values in the two rows its error is below (2n + 8) 2⁻⁵³ times
-the sizes, and each size is shrunk by twice that for n = twice the number of columns.
+cancels, so it only filters: with d columns, its error and that of the distance itself are together
+below 16 (d + 2) 2⁻⁵³ times the sizes, and each size is shrunk by twice that share.
 """
+
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from pared._numeric import Floats, Ints, kernel
+from pared._numeric._uncounted import uncounted
 from pared._numeric.search._distance import COSINE, MANHATTAN, measure
-from pared._numeric.search.heaps import offer
+from pared._numeric.search._found import Found, admit
 from pared._numeric.simd import LANES
 
 _Compressed = tuple[Ints, Ints, Floats]  # Where each line starts; its places; its values.
@@ -28,23 +31,28 @@ class SparseScan:
         self._rows, self._columns = _arrays(rows), _arrays(csr_array(rows.T))
         self._sizes = self._shrunk_sizes(self._rows)
         self._longest = int(np.diff(rows.indptr).max())
-        self.query_cost = LANES * (rows.shape[0] + rows.nnz)
+        self._query_nanoseconds = rows.shape[0] + rows.nnz / 10
+
+    def choose(self, n_queries: int, k: int, n_jobs: int | None) -> tuple[Self, float]:
+        """Return the one way to search sparse rows, and roughly its nanoseconds for one query."""
+        return self, self._query_nanoseconds + 1000 * k
 
     def _shrunk_sizes(self, rows: _Compressed) -> Floats:
         sizes = np.empty(len(rows[0]) - 1)
-        _sizes(self._metric == MANHATTAN, rows, 1 - (self._n_columns + 2) * 2.0**-50, sizes)
+        _sizes(self._metric == MANHATTAN, rows, 1 - (self._n_columns + 2) * 2.0**-48, sizes)
         return sizes
 
-    def fill(self, queries: csr_array, distances: Floats, indices: Ints) -> None:
-        """Offer each query's heap every row that could get in."""
+    def fill(self, queries: csr_array, found: Found) -> float:
+        """Admit every row that could get in, and estimate the nanoseconds that it took."""
         arrays = _arrays(queries)
         most_values = self._longest + int(np.diff(queries.indptr).max())
         pair = np.zeros((2, min(self._n_columns, LANES * (most_values + 1))))
         _scan(
             self._metric, self._n_columns, self._rows, self._columns, self._sizes,
             arrays, self._shrunk_sizes(arrays),
-            np.empty(len(self._sizes)), pair, np.empty(LANES, np.int64), distances, indices,
+            np.empty(len(self._sizes)), pair, np.empty(LANES, np.int64), found,
         )  # fmt: skip
+        return len(found.distances) * self._query_nanoseconds
 
 
 def _arrays(rows: csr_array) -> _Compressed:
@@ -62,6 +70,7 @@ def _sizes(manhattan: bool, rows: _Compressed, factor: float, out: Floats) -> No
         out[row] = factor * size - _UNDERFLOW if size < _LARGEST_SIZE else np.nan
 
 
+@uncounted
 @kernel
 def _scan(
     metric: int,
@@ -74,9 +83,9 @@ def _scan(
     scores: Floats,
     pair: Floats,
     ends: Ints,
-    distances: Floats,
-    indices: Ints,
+    found: Found,
 ) -> None:
+    distances = found.distances
     for query in range(len(distances)):
         for row in range(len(scores)):
             scores[row] = sizes[row] + query_sizes[query]
@@ -86,7 +95,7 @@ def _scan(
             if scores[row] > limit:
                 continue
             width = _lay_out(rows, row, queries, query, n_columns % LANES, pair, ends)
-            offer(distances, indices, query, measure(metric, pair, 0, pair, 1, width), row)
+            admit(found, query, measure(metric, pair, 0, pair, 1, width), row)
             limit = _limit(metric, distances[query, 0])
             for place in range(width):
                 pair[0, place] = pair[1, place] = 0.0
@@ -116,6 +125,7 @@ def _subtract_shared(
             scores[np.uint64(rows[at])] -= shared
 
 
+@uncounted
 @kernel
 def _lay_out(
     rows: _Compressed,

@@ -7,6 +7,7 @@ nothing. `distances[q, 0]` is the distance that a row must match to get in.
 import numpy as np
 
 from pared._numeric import Floats, Ints, kernel
+from pared._numeric._uncounted import uncounted
 
 NO_ROW = np.iinfo(np.int64).max
 
@@ -22,6 +23,7 @@ def precedes(distance: float, index: int, other_distance: float, other_index: in
     return (distance < other_distance) | ((distance == other_distance) & (index < other_index))
 
 
+@uncounted
 @kernel(inline=True)
 def offer(distances: Floats, indices: Ints, query: int, distance: float, index: int) -> None:
     """Put a row in place of the query's farthest, if it precedes that one."""
@@ -30,6 +32,7 @@ def offer(distances: Floats, indices: Ints, query: int, distance: float, index: 
         _replace_farthest(distances, indices, query, distances.shape[1], distance, index)
 
 
+@uncounted
 @kernel
 def sort_heaps(distances: Floats, indices: Ints) -> None:
     """Turn each heap into a list, nearest first."""
@@ -40,6 +43,7 @@ def sort_heaps(distances: Floats, indices: Ints) -> None:
             _replace_farthest(distances, indices, query, last, distance, index)
 
 
+@uncounted
 @kernel(inline=True)
 def _replace_farthest(
     distances: Floats, indices: Ints, query: int, size: int, distance: float, index: int

@@ -1,0 +1,91 @@
+"""The search of wide rows that vary mostly along a few axes, as pictures do.
+
+Projecting on orthonormal axes can only shorten a distance, so a scan of the projections loses no
+neighbour. It is a loose filter, though, and pays only if it knows from the start how near the
+neighbours are. A quick scan of the very first axes finds rows that tell it.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pared._numeric import Floats, Ints, Singles, kernel, single_threaded_blas
+from pared._numeric._uncounted import uncounted
+from pared._numeric.search._distance import EUCLIDEAN, measure, read_only
+from pared._numeric.search._found import Found
+from pared._numeric.search._scan import Scan
+from pared._numeric.search._sketch import Sketcher
+from pared._numeric.search.heaps import NO_ROW, offer
+
+_SAMPLE_ROWS = 1024
+_COLUMNS_PER_AXIS = 7
+_MIN_AXES, _MAX_AXES = 24, 160
+_AXES_PER_SCOUTING_AXIS = 5
+_SCOUTED_PER_NEIGHBOR = 2
+# With less of the variance on the axes, the bound passes over too few rows to be worth a trial.
+_MIN_VARIANCE_SHARE = 0.6
+
+
+class ProjectedScan:
+    """A scan of the rows' projections, and a scout that scans their first columns."""
+
+    def __init__(self, rows: NDArray[Any], metric: int, axes: Singles, n_jobs: int | None) -> None:
+        self._rows, self._metric = rows, metric
+        self._scan = Scan(rows, Sketcher(rows, metric, axes), n_jobs)
+        n_leading = axes.shape[1] // _AXES_PER_SCOUTING_AXIS
+        self._scouting_sketcher = Sketcher(rows, metric, axes[:, :n_leading])
+        leading = read_only(self._scan.leading_columns(n_leading), rows.dtype)
+        self._scout = Scan(leading, Sketcher(leading, EUCLIDEAN), n_jobs)
+
+    def locate(self, queries: Floats) -> Floats:
+        """Return a few coordinates, in which near queries are near."""
+        return read_only(self._scouting_sketcher(queries)[0], np.float64)
+
+    def fill(self, queries: Floats, found: Found) -> float:
+        """Admit every row that could get in, and estimate the nanoseconds that it took."""
+        if len(found.listed):
+            return self._scan.fill(queries, found)
+        distances, indices = found.distances, found.indices
+        near = Found.nearest(len(queries), _SCOUTED_PER_NEIGHBOR * distances.shape[1])
+        work = self._scout.fill(self.locate(queries), near)
+        _offer_rows(self._metric, self._rows, queries, near.indices, distances, indices)
+        # Keep only how far the farthest is: the scan will offer these rows again.
+        distances[:], indices[:] = distances[:, :1].copy(), NO_ROW
+        return work + self._scan.fill(queries, found)
+
+
+def principal_axes(rows: NDArray[Any]) -> Singles | None:
+    """Return orthonormal columns, best first, that hold most of the variance; or None.
+
+    One step of subspace iteration on a sample is enough, since poor axes cost only time.
+    """
+    n_axes = min(max(rows.shape[1] // _COLUMNS_PER_AXIS, _MIN_AXES), _MAX_AXES)
+    picked = np.random.default_rng(0).choice(len(rows), _SAMPLE_ROWS, replace=False)
+    sample, _ = Sketcher(rows, EUCLIDEAN)(read_only(rows[picked]))
+    if np.isnan(sample.min()):
+        return None
+    lengths = np.linalg.norm(sample, axis=1, keepdims=True)
+    sample /= np.maximum(lengths, max(np.median(lengths), 1))  # Outliers get no extra say.
+    sample -= sample.mean(axis=0)
+    with single_threaded_blas():
+        start = sample[: n_axes + n_axes // 4].T
+        basis, _ = np.linalg.qr((sample.T @ (sample @ start)).astype(np.float64))
+        coordinates = sample @ basis.astype(np.float32)
+        variances, turn = np.linalg.eigh((coordinates.T @ coordinates).astype(np.float64))
+        if variances[-n_axes:].sum() <= _MIN_VARIANCE_SHARE * np.vdot(sample, sample):
+            return None
+        return (basis @ turn[:, ::-1][:, :n_axes]).astype(np.float32)
+
+
+@uncounted
+@kernel
+def _offer_rows(
+    metric: int, rows: NDArray[Any], queries: Floats, near: Ints, distances: Floats, indices: Ints
+) -> None:
+    for query in range(near.shape[0]):
+        for place in range(near.shape[1]):
+            row = near[query, place]
+            if row != NO_ROW:
+                distance = measure(metric, rows, row, queries, query, rows.shape[1])
+                offer(distances, indices, query, distance, row)

@@ -1,0 +1,189 @@
+"""The index that every neighbours estimator fits, and the two kinds of question it answers."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, csr_matrix, issparse
+from sklearn import get_config
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from pared._estimator import check_choice, check_count, check_number
+from pared._numeric import Floats, Ints
+from pared._numeric.search import Neighborhoods, NeighborIndex
+
+_METRIC_NAMES = {
+    "euclidean": "euclidean",
+    "l2": "euclidean",
+    "manhattan": "manhattan",
+    "cityblock": "manhattan",
+    "l1": "manhattan",
+    "cosine": "cosine",
+}
+_MINKOWSKI_NAMES = {1: "manhattan", 2: "euclidean"}
+
+
+class IndexedRows(BaseEstimator):
+    """An estimator that keeps the rows that it was fitted on, in an index."""
+
+    metric: str
+    p: float | None
+    n_jobs: int | None
+
+    def _check_parameters(self) -> None:
+        check_choice(self.metric, "metric", ["minkowski", *_METRIC_NAMES])
+        if self.metric == "minkowski" and self.p not in list(_MINKOWSKI_NAMES):
+            raise ValueError(f"p must be 1 (Manhattan) or 2 (Euclidean); got {self.p!r}.")
+        if self.n_jobs is not None:
+            check_count(self.n_jobs, "n_jobs", at_least=-(2**31))
+
+    def _index_rows(self, X: Any) -> None:
+        name = _MINKOWSKI_NAMES[int(self.p or 0)] if self.metric == "minkowski" else self.metric
+        # A copy, so that the caller may change their array. Small integers fit float32 exactly.
+        dtype = np.result_type(X.dtype, np.float32)
+        rows = X.astype(dtype) if issparse(X) else X.astype(dtype, order="C")
+        self._index = NeighborIndex(rows, _METRIC_NAMES[name])
+        self.effective_metric_ = name
+        self.effective_metric_params_: dict[str, Any] = {}
+        self.n_samples_fit_ = self._index.n_rows
+
+    def _queries(self, X: Any) -> Any:
+        check_is_fitted(self, "n_samples_fit_")
+        return None if X is None else validate_data(self, X, accept_sparse="csr", reset=False)
+
+    def _graph(self, found: Neighborhoods, mode: str) -> csr_array | csr_matrix:
+        check_choice(mode, "mode", ["connectivity", "distance"])
+        values = found.distances if mode == "distance" else np.ones(len(found.indices))
+        kind = csr_array if get_config()["sparse_interface"] == "sparray" else csr_matrix
+        return kind((values, found.indices, found.indptr), (found.n_queries, self.n_samples_fit_))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class NearestQueries(IndexedRows):
+    """Finds the k nearest fitted rows."""
+
+    n_neighbors: int
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if self.n_neighbors is not None:
+            check_count(self.n_neighbors, "n_neighbors")
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> tuple[Floats, Ints] | Ints:
+        """Find the nearest fitted rows, ordered by distance and then by row index.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_queries, n_features), optional
+            By default the fitted rows, none of which is then its own neighbour.
+        n_neighbors : int, optional
+            By default the estimator's own.
+        return_distance : bool, default=True
+
+        Returns
+        -------
+        distances : ndarray of shape (n_queries, n_neighbors)
+            Only with `return_distance`.
+        indices : ndarray of shape (n_queries, n_neighbors)
+        """
+        distances, indices = self._nearest(X, n_neighbors)
+        return (distances, indices) if return_distance else indices
+
+    def kneighbors_graph(
+        self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
+    ) -> csr_array | csr_matrix:
+        """Return `kneighbors` as a CSR matrix of shape (n_queries, n_samples_fit_).
+
+        It holds ones, or with `mode="distance"` the distances, zeros among them.
+        """
+        return self._graph(Neighborhoods.of_nearest(*self._nearest(X, n_neighbors)), mode)
+
+    def _nearest(self, X: Any, n_neighbors: int | None) -> tuple[Floats, Ints]:
+        queries = self._queries(X)
+        k = check_count(self.n_neighbors if n_neighbors is None else n_neighbors, "n_neighbors")
+        if k > self.n_samples_fit_ - (X is None):
+            raise ValueError(
+                f"n_neighbors = {k} is too many for n_samples_fit = {self.n_samples_fit_}"
+                f"{', as no row is its own neighbour' if X is None else ''}. "
+                "Ask for fewer, or fit on more rows."
+            )
+        return self._index.nearest(queries, k, self.n_jobs)
+
+
+class RadiusQueries(IndexedRows):
+    """Finds the fitted rows within a radius."""
+
+    radius: float
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if self.radius is not None:
+            _checked_radius(self.radius)
+
+    def radius_neighbors(
+        self,
+        X: Any = None,
+        radius: float | None = None,
+        return_distance: bool = True,
+        sort_results: bool = False,
+    ) -> tuple[NDArray[np.object_], NDArray[np.object_]] | NDArray[np.object_]:
+        """Find the fitted rows at most `radius` away, ordered by distance and then by row index.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_queries, n_features), optional
+            By default the fitted rows, none of which is then its own neighbour.
+        radius : float, optional
+            By default the estimator's own.
+        return_distance : bool, default=True
+        sort_results : bool, default=False
+            Changes nothing: the results are always sorted.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_queries,), holding arrays
+            Only with `return_distance`.
+        indices : ndarray of shape (n_queries,), holding arrays
+        """
+        found = self._within(X, radius)
+        indices = by_query(found, found.indices)
+        return (by_query(found, found.distances), indices) if return_distance else indices
+
+    def radius_neighbors_graph(
+        self,
+        X: Any = None,
+        radius: float | None = None,
+        mode: str = "connectivity",
+        sort_results: bool = False,
+    ) -> csr_array | csr_matrix:
+        """Return `radius_neighbors` as a CSR matrix of shape (n_queries, n_samples_fit_).
+
+        It holds ones, or with `mode="distance"` the distances, zeros among them.
+        """
+        return self._graph(self._within(X, radius), mode)
+
+    def _within(self, X: Any, radius: float | None) -> Neighborhoods:
+        queries = self._queries(X)
+        radius = _checked_radius(self.radius if radius is None else radius)
+        return self._index.within(queries, radius, self.n_jobs)
+
+
+def by_query(found: Neighborhoods, values: NDArray[Any]) -> NDArray[np.object_]:
+    """Cut a value for each neighbour into an array for each query."""
+    parts = (values[start:stop] for start, stop in itertools.pairwise(found.indptr.tolist()))
+    return np.fromiter(parts, object, found.n_queries)
+
+
+def _checked_radius(radius: Any) -> float:
+    unbounded = isinstance(radius, float) and radius == math.inf
+    return math.inf if unbounded else check_number(radius, "radius")
