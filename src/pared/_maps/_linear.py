@@ -12,7 +12,7 @@ from pared._numeric import Floats, Matrix, map_blocks
 from pared._numeric.centering import shift_full_columns
 
 _BLOCK_CELLS = 2**17  # A centred block stays in the cache until it has been multiplied.
-_SPARSE_BLOCK_ROWS = 2**14
+_SPARSE_BLOCK_ROWS = 2**13
 
 
 class LinearMap(Record, frozen=True, tag="linear"):
@@ -78,8 +78,18 @@ class LinearMap(Record, frozen=True, tag="linear"):
     def _map_sparse(self, rows: csr_array, coordinates: NDArray[Any]) -> None:
         @np.errstate(invalid="ignore", over="ignore")
         def map_block(start: int, stop: int) -> None:
-            block = rows if stop - start == rows.shape[0] else rows[start:stop]
-            shifted, shift = shift_full_columns(block, self.center)
-            coordinates[start:stop] = shifted @ self._weights - self.axes @ (self.center - shift)
+            shifted, shift = shift_full_columns(_row_view(rows, start, stop), self.center)
+            unshifted = self.axes @ (self.center - shift)
+            np.subtract(shifted @ self._weights, unshifted, out=coordinates[start:stop])
 
         map_blocks(map_block, rows.shape[0], _SPARSE_BLOCK_ROWS)
+
+
+def _row_view(rows: csr_array, start: int, stop: int) -> csr_array:
+    """Return `rows[start:stop]` without SciPy's look at every cell."""
+    if stop - start == rows.shape[0]:
+        return rows
+    bounds = rows.indptr[start : stop + 1]
+    cells = slice(bounds[0], bounds[-1])
+    arrays = (rows.data[cells], rows.indices[cells], bounds - bounds[0])
+    return csr_array(arrays, shape=(stop - start, rows.shape[1]))

@@ -1,13 +1,16 @@
 """The singular value decomposition of centred rows, by way of a smaller symmetric matrix."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from pared._numeric import Floats, Matrix, require_memory
-from pared._numeric.eigen import SymmetricOperator, leading_eigenpairs, with_standard_signs
-from pared.reduction._centered import CenteredRows, centered
+from pared._numeric.eigen import leading_eigenpairs, with_standard_signs
+from pared.reduction._centered import CenteredRows
+from pared.reduction._dense_rows import DenseRows
+from pared.reduction._sparse_rows import SparseRows
 
 # Squaring leaves each eigenvalue with an error near 1e-16 of the largest. Those below this share
 # of it have lost too many digits, and are sought again in the space that the others leave.
@@ -15,7 +18,8 @@ _TRUSTED_SHARE = 1e-5
 # A singular value below this share of the largest is rounding error.
 _ZERO_SHARE = 1e-13
 _SAFE_SQUARES = (1e-150, 1e150)
-_MAX_PROBES = 512
+_MAX_PROBES = 4096
+_PROBES_AT_ONCE = 64
 
 # With no more columns than this, every axis costs little more than a few do.
 FEW_COLUMNS = 128
@@ -47,15 +51,17 @@ class NotFiniteError(ValueError):
 def find_spectrum(rows: Matrix, count: int) -> Spectrum:
     """Return at least the first `count` axes, and all of them for `FEW_COLUMNS` or fewer."""
     require_memory(32 * count * rows.shape[1], f"PCA to {count:,} axes", "Ask for fewer axes.")
+    n_sought = min(rows.shape) if rows.shape[1] <= FEW_COLUMNS else count
+    n_exact = n_sought if rows.shape[1] > rows.shape[0] else count
     with np.errstate(invalid="ignore", over="ignore"):
-        problem = _Problem(centered(rows), count)
-        if _SAFE_SQUARES[0] < problem.trace < _SAFE_SQUARES[1]:
-            return problem.solve(unit=1.0)
+        centered = _center(rows, n_sought)
+        if _SAFE_SQUARES[0] < centered.trace < _SAFE_SQUARES[1]:
+            return _solve(centered, n_sought, n_exact, unit=1.0)
         widest = float((rows.max(axis=0) - rows.min(axis=0).astype(np.float64)).max())
     if not math.isfinite(widest):
         raise NotFiniteError("The values of X span more than float64 can hold. Scale X down.")
     unit = 2.0 ** max(math.frexp(widest)[1] - 1, -1000)
-    return _Problem(centered(rows.astype(np.float64) / unit), count).solve(unit)
+    return _solve(_center(rows.astype(np.float64) / unit, n_sought), n_sought, n_exact, unit)
 
 
 def merge(first: Spectrum, second: Spectrum) -> Spectrum:
@@ -71,79 +77,82 @@ def merge(first: Spectrum, second: Spectrum) -> Spectrum:
     return Spectrum(n_rows, first.shift, offset, singular_values[:n_rows], axes)
 
 
-class _Problem:
-    """The eigenproblem of T'T, where T is the centred rows in their tall form."""
+def _center(rows: Matrix, count: int) -> CenteredRows:
+    return DenseRows(rows, count) if isinstance(rows, np.ndarray) else SparseRows(rows)
 
-    def __init__(self, rows: CenteredRows, count: int) -> None:
-        self.rows = rows
-        self.n_sought = rows.size if len(rows.shift) <= FEW_COLUMNS else count
-        self.n_exact = self.n_sought if rows.is_wide else count
-        self.operator = SymmetricOperator(rows.size, rows.square_times, rows.block_size)
-        self.square: Floats | SymmetricOperator = self.operator
-        if rows.prefers_square(self.n_sought):
-            self.square, self.sums = rows.square()
-            self.trace = float(self.square.trace())
+
+def _solve(rows: CenteredRows, n_sought: int, n_exact: int, unit: float) -> Spectrum:
+    values, vectors, _ = leading_eigenpairs(rows.square(), n_sought)
+    largest = max(values[0], 0.0)
+    zero = _ZERO_SHARE**2 * largest
+    # An offset that was taken out after squaring has cost digits too.
+    n_trusted = done = _count_trusted(values, largest + rows.offset_squares)
+    # One pair more than was asked for makes the variance that is left over exact too.
+    while done < min(n_exact + 1, n_sought):
+        values[done:], vectors[done:] = _seek_again(rows, vectors, done, zero)
+        if values[done] <= zero:
+            break
+        done += _count_trusted(values[done:], values[done])
+    values[values <= zero] = 0.0
+
+    singular_values = np.sqrt(values)
+    remainder = math.sqrt(_sum_of_other_values(rows, values, vectors))
+    axes = _axes_of(rows, vectors, singular_values, n_trusted) if rows.is_wide else vectors
+    shift, offset = rows.shift * unit, rows.offset * unit
+    return Spectrum(rows.n_rows, shift, offset, singular_values * unit, axes, remainder * unit)
+
+
+def _seek_again(
+    rows: CenteredRows, vectors: Floats, done: int, zero: float
+) -> tuple[Floats, Floats]:
+    """Find the pairs after the first `done` anew, from products with the rows themselves."""
+    count = len(vectors) - done
+    if len(vectors) == rows.size:
+        pairs = leading_eigenpairs(rows.square_on(vectors[done:]), count)
+        return pairs.values, with_standard_signs(pairs.vectors @ vectors[done:])
+    pairs = leading_eigenpairs(rows.operator, count, orthogonal_to=vectors[:done], negligible=zero)
+    return pairs.values, pairs.vectors
+
+
+def _sum_of_other_values(rows: CenteredRows, values: Floats, vectors: Floats) -> float:
+    if len(values) == rows.size or values[-1] == 0:
+        return 0.0
+    difference = rows.trace - float(values.sum())
+    if difference > 1e-9 * (rows.trace + rows.offset_squares):
+        return difference
+    # The subtraction cancelled, so measure T away from the vectors.
+    total = sum(
+        float(np.square(rows.times(probes - vectors.T @ (vectors @ probes))).sum())
+        for probes in _probes(rows.size)
+    )
+    return total if total > _ZERO_SHARE**2 * values[0] else 0.0
+
+
+def _probes(size: int) -> Iterator[Floats]:
+    """Yield the identity's columns or, if too many, random ones that sum alike (Hutchinson)."""
+    random = np.random.default_rng(0)
+    for first in range(0, min(size, _MAX_PROBES), _PROBES_AT_ONCE):
+        if size <= _MAX_PROBES:
+            yield np.eye(size, _PROBES_AT_ONCE, -first)
         else:
-            self.sums, squares = rows.moments()
-            self.trace = squares - float(np.square(self.sums).sum()) / rows.n_rows
-
-    def solve(self, unit: float) -> Spectrum:
-        values, vectors, _ = leading_eigenpairs(self.square, self.n_sought)
-        n_trusted = _count_trusted(values)
-        zero = _ZERO_SHARE**2 * max(values[0], 0.0)
-        self._refine(values, vectors, n_trusted, zero)
-        values[values <= zero] = 0.0
-        singular_values = np.sqrt(values)
-        remainder = math.sqrt(self._sum_of_other_values(values, vectors, zero))
-        axes = self._axes_of(vectors, singular_values, n_trusted) if self.rows.is_wide else vectors
-        return Spectrum(
-            self.rows.n_rows,
-            self.rows.shift * unit,
-            self.sums / self.rows.n_rows * unit,
-            singular_values * unit,
-            axes,
-            remainder * unit,
-        )
-
-    def _refine(self, values: Floats, vectors: Floats, done: int, zero: float) -> None:
-        """Find the small pairs again, from the rows and not their square, until all is exact."""
-        # The variance that is left over must be right too, and its largest value makes it so.
-        while 0 < done < min(self.n_exact + 1, self.n_sought):
-            values[done:], vectors[done:], _ = leading_eigenpairs(
-                self.operator, self.n_sought - done, orthogonal_to=vectors[:done], negligible=zero
-            )
-            if values[done] <= zero:
-                break
-            done += _count_trusted(values[done:])
-
-    def _sum_of_other_values(self, values: Floats, vectors: Floats, zero: float) -> float:
-        size = self.rows.size
-        if len(values) == size or values[-1] == 0:
-            return 0.0
-        difference = self.trace - float(values.sum())
-        if difference > 1e-10 * self.trace:
-            return difference
-        # The subtraction cancelled, so measure T on other directions: all, or a random sample.
-        random = np.random.default_rng(0).standard_normal((size, min(size, _MAX_PROBES)))
-        probes = np.linalg.qr(random).Q
-        probes -= vectors.T @ (vectors @ probes)
-        blocks = np.array_split(probes, _MAX_PROBES // 32, axis=1)
-        total = sum(float(np.square(self.rows.times(block)).sum()) for block in blocks)
-        return total * size / probes.shape[1] if total > zero else 0.0
-
-    def _axes_of(self, vectors: Floats, singular_values: Floats, n_trusted: int) -> Floats:
-        """Turn eigenvectors of the Gram matrix into orthonormal axes."""
-        axes = self.rows.times(vectors.T).T
-        trusted, others = axes[:n_trusted], axes[n_trusted:]
-        trusted /= singular_values[:n_trusted, None]
-        if len(others):
-            is_empty = singular_values[n_trusted:] == 0
-            others[is_empty] = np.random.default_rng(0).standard_normal(others[is_empty].shape)
-            for _ in range(2):
-                others -= (others @ trusted.T) @ trusted
-                others[:] = np.linalg.qr(others.T).Q.T
-        return with_standard_signs(axes)
+            yield random.choice([-1.0, 1.0], (size, _PROBES_AT_ONCE)) / math.sqrt(_MAX_PROBES)
 
 
-def _count_trusted(values: Floats) -> int:
-    return int(np.count_nonzero(values > _TRUSTED_SHARE * max(values[0], 0.0)))
+def _axes_of(
+    rows: CenteredRows, vectors: Floats, singular_values: Floats, n_trusted: int
+) -> Floats:
+    """Turn eigenvectors of the Gram matrix into orthonormal axes."""
+    axes = rows.times(vectors.T).T
+    trusted, others = axes[:n_trusted], axes[n_trusted:]
+    trusted /= singular_values[:n_trusted, None]
+    if len(others):
+        is_empty = singular_values[n_trusted:] == 0
+        others[is_empty] = np.random.default_rng(0).standard_normal(others[is_empty].shape)
+        for _ in range(2):
+            others -= (others @ trusted.T) @ trusted
+            others[:] = np.linalg.qr(others.T).Q.T
+    return with_standard_signs(axes)
+
+
+def _count_trusted(values: Floats, largest: float) -> int:
+    return int(np.count_nonzero(values > _TRUSTED_SHARE * largest))

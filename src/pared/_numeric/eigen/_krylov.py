@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 
-from pared._numeric import Floats
+from pared._numeric import Floats, single_threaded_blas
 from pared._numeric.eigen._types import Eigenpairs, SymmetricOperator
 
 _ROUNDING = 8 * np.finfo(np.float64).eps
@@ -59,7 +59,8 @@ def block_lanczos(
 class _KrylovSpace:
     """Orthonormal rows V and the block N that comes next, with A V' = V' H + N' C.
 
-    V is `basis[:length]`. `projection` holds the lower triangle of H, and below it C.
+    V is `basis[:length]`. `projection` holds the lower triangle of H, and below it C. BLAS is
+    held to one thread here, or its idle threads would spin while the operator needs the cores.
     """
 
     def __init__(self, operator: SymmetricOperator, capacity: int, excluded: Floats) -> None:
@@ -87,16 +88,19 @@ class _KrylovSpace:
         if not np.isfinite(image).all():
             raise ValueError("The eigensolver met NaN or infinity in its matrix.")
         self.length += self.width
-        self.projection[newest, newest] = image @ self.basis[newest].T
+        with single_threaded_blas():
+            self.projection[newest, newest] = image @ self.basis[newest].T
         coupling = self._set_next_block(image)
         self.projection[self.length : self.length + self.width, newest] = coupling
 
+    @single_threaded_blas()
     def ritz_pairs(self) -> tuple[Floats, Floats, Floats]:
         """Return values, highest first, each vector's weights on the basis, and its residual."""
         values, weights = np.linalg.eigh(self.projection[: self.length, : self.length])
         values, weights = values[::-1].copy(), weights.T[::-1].copy()
         return values, weights, np.hypot.reduce(self._coupling() @ weights.T, axis=0, initial=0.0)
 
+    @single_threaded_blas()
     def restart(self, values: Floats, weights: Floats) -> None:
         """Shrink the space to these Ritz vectors."""
         kept = len(values)
@@ -111,21 +115,38 @@ class _KrylovSpace:
     def _coupling(self) -> Floats:
         return self.projection[self.length : self.length + self.width, : self.length]
 
+    @single_threaded_blas()
     def _set_next_block(self, rows: Floats) -> Floats:
         """Store an orthonormal block for what is new in `rows`, and return their weights on it."""
         known = self.basis[: self.length]
-        coupling = np.eye(self.width)
-        # Normalising a small remainder magnifies its rounding errors, which a second round removes.
-        for _ in range(2):
+        unit = max(rows.max(), -rows.min()) or 1.0
+        rows /= unit
+        coupling = unit * np.eye(self.width)
+        # Normalising a small remainder magnifies its rounding errors, which the next round removes.
+        for round_number in itertools.count(1):
             if len(self.excluded):
                 rows -= (rows @ self.excluded.T) @ self.excluded
-            noise = _ROUNDING * np.abs(rows).max()
+            noise = _ROUNDING * np.linalg.norm(rows) / np.sqrt(self.width)
             rows -= (rows @ known.T) @ known
-            directions, lengths, rotation = np.linalg.svd(rows.T, full_matrices=False)
-            rows = directions.T.copy()
+            rotation, lengths, rows = _principal_directions(rows)
             # Where the space is closed under the operator, the search goes on at random.
-            spent = lengths <= noise
-            rows[spent] = self.random.standard_normal((spent.sum(), rows.shape[1]))
-            coupling = np.where(spent, 0.0, lengths)[:, None] * rotation @ coupling
+            is_spent = lengths <= noise
+            if is_spent.any():
+                fresh = self.random.standard_normal(rows[is_spent].shape)
+                rows[is_spent] = fresh / np.linalg.norm(fresh, axis=1, keepdims=True)
+                lengths[is_spent] = 0.0
+            coupling = (rotation * lengths).T @ coupling
+            if round_number > 1 and lengths.min() > 0.7:
+                break
         self.basis[self.length : self.length + self.width] = rows
         return coupling
+
+
+def _principal_directions(rows: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return the SVD of a few long rows; from their Gram matrix, which is quicker, if it allows."""
+    squares, rotation = np.linalg.eigh(rows @ rows.T)
+    if squares[0] > 1e-10 * squares[-1] > 0:
+        lengths = np.sqrt(squares)
+        return rotation, lengths, (rotation / lengths).T @ rows
+    directions, lengths, rotation = np.linalg.svd(rows.T, full_matrices=False)
+    return rotation.T, lengths, directions.T.copy()

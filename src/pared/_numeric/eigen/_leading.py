@@ -5,14 +5,15 @@ import contextlib
 import numpy as np
 import scipy.linalg
 
-from pared._numeric import Floats, single_threaded_blas
+from pared._numeric import Floats, map_blocks, single_threaded_blas
 from pared._numeric.eigen._krylov import basis_capacity, block_lanczos
 from pared._numeric.eigen._types import Eigenpairs, SymmetricOperator
 
-_LAPACK_SIZE = 500  # Up to here LAPACK is quicker than Lanczos on a matrix that is at hand,
+_LAPACK_SIZE = 300  # Up to here LAPACK is quicker than Lanczos on a matrix that is at hand,
 _LAPACK_SHARE = 1 / 30  # and at any size for more than this share of the eigenpairs.
 _SUBSET_SHARE = 1 / 5  # For more than this share, it is quickest to find them all.
 _ONE_THREAD_SIZE = 300
+_BLOCK_CELLS = 2**17  # BLAS multiplies a block this small without repacking it.
 _SIGN_TIE = 1e-6
 
 
@@ -87,8 +88,14 @@ def with_standard_signs(vectors: Floats) -> Floats:
 
 
 def _as_operator(matrix: Floats) -> SymmetricOperator:
-    matrix = np.asarray(matrix, dtype=np.float64)
-    return SymmetricOperator(len(matrix), lambda block: (block.T @ matrix).T)
+    def times(vectors: Floats) -> Floats:
+        block_rows = max(_BLOCK_CELLS // len(matrix), vectors.shape[1])
+        parts = map_blocks(
+            lambda start, stop: matrix[start:stop] @ vectors, len(matrix), block_rows
+        )
+        return np.concatenate(parts)
+
+    return SymmetricOperator(len(matrix), times)
 
 
 def _most_copies(values: Floats, tolerance: float, negligible: float) -> int:
