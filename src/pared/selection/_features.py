@@ -26,22 +26,25 @@ def read_features(X: Any, categorical_features: Any = None) -> Features:
     """
     names = list(X.columns) if hasattr(X, "columns") else None
     if names is None and not issparse(X):
-        X = _as_floats(X, dtype=None)
+        X = _checked(X, dtype=None)
     dtypes = [X.dtype] if names is None else set(X.dtypes)
     if all(str(dtype).lower().startswith(("float", "int", "uint", "bool")) for dtype in dtypes):
-        values = _as_floats(X)
+        values = _checked(X)
         found = np.zeros(values.shape[1], bool)
     else:
         columns = X.T if names is None else _columns_of(X)
         cells, kinds = zip(*map(_read_column, columns), strict=True)
-        values, found = _as_floats(np.column_stack(cells)), np.array(kinds)
+        values, found = _checked(np.column_stack(cells)), np.array(kinds)
     if issparse(values):
         values = csr_array(values, copy=True)
         values.sum_duplicates()
     return Features(values, found | _declared(categorical_features, names, len(found)))
 
 
-def _as_floats(X: Any, dtype: Any = (np.float64, np.float32)) -> Any:
+def _checked(X: Any, dtype: Any = (np.float64, np.float32)) -> Any:
+    """Return X as a matrix of one of these types, or of any. scikit-learn's check is slow."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in (np.float64, np.float32):
+        return X
     return check_array(X, accept_sparse="csr", dtype=dtype, ensure_all_finite=False, input_name="X")
 
 

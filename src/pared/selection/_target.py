@@ -49,7 +49,9 @@ def read_target(y: Any, n_rows: int, task: str = "auto") -> Target:
 def _read_cells(y: Any, n_rows: int) -> NDArray[Any]:
     if y is None:
         raise ValueError("Selection requires y to be passed, but the target y is None.")
-    cells: NDArray[Any] = column_or_1d(np.asarray(y), warn=True)
+    cells = np.asarray(y)
+    if cells.ndim != 1 or np.iscomplexobj(cells):
+        cells = column_or_1d(cells, warn=True)
     if len(cells) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but y has {len(cells)}.")
     if (missing := missing_cells(cells)).any():

@@ -1,46 +1,39 @@
-"""Differences and distances between dense rows."""
+"""Differences and distances between dense rows, in float64."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pared._numeric import Bools, Floats, Ints, Singles, kernel
-from pared._numeric.search.tiles import (
-    PANEL_ROWS,
-    TILE_QUERIES,
-    empty_panels,
-    manhattan_tile,
-    write_panels,
-)
+from pared._numeric import Bools, Floats, Ints, kernel
+from pared._numeric._uncounted import uncounted
+from pared.selection._relief._dense_estimates import DenseEstimates
 from pared.selection._relief._diff import Columns, Ruler, diff, known_diff
-from pared.selection._relief._neighbors import IN_DOUBT, Margin, Pairs
+from pared.selection._relief._neighbors import IN_DOUBT, Pairs
 from pared.selection._relief._points import MISSING_POSITION, key_weights
 
 
 class DenseRows:
+    """Dense rows, left unscaled: subtracting first loses nothing to an offset, and saves a copy."""
+
     def __init__(self, values: NDArray[np.floating], columns: Columns) -> None:
-        self.values = np.ascontiguousarray(values, np.float64).view()
-        self.values.flags.writeable = False
-        self.columns = columns
+        self._values = np.ascontiguousarray(values, np.float64).view()
+        self._values.flags.writeable = False  # Always, so that kernels compile only once.
+        self._columns = columns
 
     def keys(self) -> Floats:
-        keys = np.empty(len(self.values))
-        _keys(
-            self.values,
-            self.columns.low,
-            self.columns.per_span,
-            key_weights(self.values.shape[1]),
-            keys,
-        )
+        values, columns = self._values, self._columns
+        keys = np.empty(len(values))
+        _keys(values, columns.low, columns.per_span, key_weights(values.shape[1]), keys)
         return keys
 
     def equal(self, first: Ints, second: Ints) -> Bools:
-        a, b = self.values[first], self.values[second]
+        a, b = self._values[first], self._values[second]
         return np.asarray(((a == b) | (np.isnan(a) & np.isnan(b))).all(axis=1))
 
     def space(self, rows: Ints, n_jobs: int | None) -> "DenseSpace":
-        return DenseSpace(self.values, rows, self.columns, n_jobs)
+        return DenseSpace(self._values, rows, self._columns, n_jobs)
 
 
+@uncounted
 @kernel(reassociate=True)
 def _keys(values: Floats, low: Floats, per_span: Floats, weights: Floats, out: Floats) -> None:
     for row in range(values.shape[0]):
@@ -52,65 +45,21 @@ def _keys(values: Floats, low: Floats, per_span: Floats, weights: Floats, out: F
 
 
 class DenseSpace:
-    def __init__(self, values: Floats, rows: Ints, columns: Columns, n_jobs: int | None) -> None:
-        self._values, self._rows, self._ruler = values, rows, columns.ruler
-        self._complete = not columns.incomplete.any()
-        d = values.shape[1]
-        numeric = ~columns.categorical & (columns.span > 0)
-        positions = (values[rows][:, numeric] - columns.low[numeric]) * columns.per_span[numeric]
-        self._extra = 0.5 * np.isnan(positions).sum(axis=1).astype(np.float32)
-        self._sketches = np.ascontiguousarray(np.nan_to_num(positions, nan=0.5), np.float32)
-        self._panels = empty_panels(*self._sketches.shape)
-        write_panels(self._sketches, self._panels, 0)
-        self._categories = np.ascontiguousarray(values[rows][:, columns.categorical].T)
-        self._unknown = columns.ruler.unknown[columns.categorical]
-        tolerance = columns.tolerance + d * d * 2.0**-52
-        self.margin = Margin((1 - 2.0**-24) ** (-2 * d - 16), tolerance + d * 2.0**-21, tolerance)
+    """The `Space` of the points `values[rows]`."""
 
-    def estimate(self, queries: Ints, out: Singles) -> None:
-        _estimate(
-            self._sketches[queries],
-            self._panels,
-            self._extra,
-            queries,
-            self._categories,
-            self._unknown,
-            out,
-        )
+    def __init__(self, values: Floats, rows: Ints, columns: Columns, n_jobs: int | None) -> None:
+        self._table = values, rows, columns.ruler, not columns.incomplete.any()
+        self.estimate = DenseEstimates(values, rows, columns, n_jobs)
+        self.margin = self.estimate.margin
 
     def measure(self, pairs: Pairs, distances: Floats) -> None:
-        _measure(self._values, self._rows, self._ruler, self._complete, pairs, distances)
+        _measure(*self._table, pairs, distances)
 
     def add_diffs(self, pairs: Pairs, weights: Floats, squared: bool, totals: Floats) -> None:
-        _add_diffs(
-            self._values, self._rows, self._ruler, self._complete, pairs, weights, squared, totals
-        )
+        _add_diffs(*self._table, pairs, weights, squared, totals)
 
 
-@kernel
-def _estimate(
-    sketches: Singles,
-    panels: Singles,
-    extra: Singles,
-    queries: Ints,
-    categories: Floats,
-    unknown: Floats,
-    out: Singles,
-) -> None:
-    for panel in range(len(panels)):
-        for first in range(0, len(sketches), TILE_QUERIES):
-            manhattan_tile(sketches, first, panels, panel, out[first:], panel * PANEL_ROWS)
-    for place, query in enumerate(queries):
-        for point in range(len(extra)):
-            out[place, point] += extra[point] + extra[query]
-        for column in range(len(categories)):
-            a = categories[column, query]
-            for point in range(len(extra)):
-                out[place, point] += np.float32(
-                    diff(a, categories[column, point], 1e300, np.inf, unknown[column])
-                )
-
-
+@uncounted
 @kernel(inline=True)
 def _cell_diff(a: Floats, b: Floats, column: int, ruler: Ruler, complete: bool) -> float:
     if complete:
@@ -120,6 +69,7 @@ def _cell_diff(a: Floats, b: Floats, column: int, ruler: Ruler, complete: bool) 
     )
 
 
+@uncounted
 @kernel(reassociate=True)
 def _measure(
     values: Floats, rows: Ints, ruler: Ruler, complete: bool, pairs: Pairs, distances: Floats
@@ -133,6 +83,7 @@ def _measure(
             distances[pair] = distance
 
 
+@uncounted
 @kernel
 def _add_diffs(
     values: Floats,

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from pared._numeric import Floats, Ints, Singles, kernel
+from pared._numeric._uncounted import uncounted
 from pared._numeric.search.heaps import empty_heaps, offer
 from pared._numeric.search.tiles import PANEL_ROWS, aligned_singles
 from pared._numeric.simd import LANES, at_most, load, lowest_bit, minimum, splat, store
@@ -83,6 +84,7 @@ class NeighborFinder:
 _Heap = tuple[Floats, Ints]
 
 
+@uncounted
 @kernel
 def _shortlist(
     estimates: Singles,
@@ -120,11 +122,13 @@ def _shortlist(
             list_starts[place * n_classes + label + 1] = end
 
 
+@uncounted
 @kernel(inline=True)
 def _reach(margin: Margin, estimate: float) -> float:
     return margin.stretch * (estimate + margin.slack)
 
 
+@uncounted
 @kernel(inline=True)
 def _ceiling(row: Singles, first: int, last: int, heap: _Heap, minima: Singles) -> float:
     """Return a value just above the k-th lowest of `row[first:last]`, or equal to it.
@@ -144,6 +148,7 @@ def _ceiling(row: Singles, first: int, last: int, heap: _Heap, minima: Singles) 
     return float(heap[0][0, 0])
 
 
+@uncounted
 @kernel(inline=True)
 def _triage(
     pairs: Pairs, distances: Floats, start: int, stop: int, margin: Margin, heap: _Heap
@@ -164,6 +169,7 @@ def _triage(
     return end
 
 
+@uncounted
 @kernel
 def _share_out(
     distances: Floats, list_starts: Ints, tolerance: float, heap: _Heap, shares: Floats
@@ -185,6 +191,7 @@ def _share_out(
                 shares[pair] *= tied_share * (abs(distances[pair] - kth) <= tolerance)
 
 
+@uncounted
 @kernel
 def _kth_lowest(values: Floats, counts: Floats, start: int, stop: int, heap: _Heap) -> float:
     """Return the k-th lowest of values that occur so many times. With at most k, infinity."""
@@ -201,6 +208,7 @@ def _kth_lowest(values: Floats, counts: Floats, start: int, stop: int, heap: _He
     return float(heap[0][0, 0])
 
 
+@uncounted
 @kernel(inline=True)
 def _clear(heap: _Heap) -> None:
     for place in range(heap[0].shape[1]):

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pared._numeric import Floats, Ints, kernel, map_blocks
+from pared._numeric._uncounted import uncounted
 from pared._numeric.search.tiles import TILE_QUERIES
 from pared.selection._features import Features
 from pared.selection._relief._dense import DenseRows
@@ -19,10 +20,12 @@ from pared.selection._target import Target
 
 # A block's estimates stay in cache, and its queries share one pass over the points.
 _BLOCK_PAIRS = 2**19
-_MAX_BLOCK_QUERIES = 128
+_MAX_BLOCK_QUERIES = 64
 # Blocks run in rounds, so that their sums do not pile up when there are many columns.
 _ROUND_CELLS = 2**21
 _MIN_ROUND_BLOCKS = 16
+# Less work than this is over before another thread has woken.
+_MIN_THREADED_CELLS = 2**21
 
 
 class Form(NamedTuple):
@@ -79,6 +82,8 @@ class _Search:
         round_size = max(_ROUND_CELLS // self._n_columns, _MIN_ROUND_BLOCKS) * block_size
         k = min(self._form.n_neighbors, len(self.points.members))
         this_thread = threading.local()
+        n_cells = len(all_queries) * len(self.points.rows) * (self._n_columns + 16)
+        n_jobs = self._n_jobs if n_cells >= _MIN_THREADED_CELLS else 1
 
         def work(start: int, stop: int) -> Floats:
             if not hasattr(this_thread, "find"):
@@ -94,7 +99,7 @@ class _Search:
         sums = np.zeros((1, 1))
         for first in range(0, len(all_queries), round_size):
             queries = all_queries[first : first + round_size]
-            sums = sums + sum(map_blocks(work, len(queries), block_size, self._n_jobs))
+            sums = sums + sum(map_blocks(work, len(queries), block_size, n_jobs))
         return sums[:, :-1], sums[:, -1]
 
 
@@ -111,6 +116,7 @@ def _class_weights(search: _Search, class_sizes: Ints, by_share: bool) -> Floats
     return np.asarray(totals / len(search.scored))
 
 
+@uncounted
 @kernel
 def _weigh_by_class(
     pairs: Pairs, classes: Ints, scored_starts: Ints, priors: Floats, others: Floats
@@ -141,6 +147,7 @@ def _number_weights(search: _Search, targets: Floats, squared: bool) -> Floats:
     return np.asarray(different - same)
 
 
+@uncounted
 @kernel(reassociate=True)
 def _weigh_by_target(
     pairs: Pairs,
