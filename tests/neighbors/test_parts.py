@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
 
-from pared._numeric.search.heaps import NO_ROW, empty_heaps, offer, sort_heaps
+from pared._numeric.search.heaps import NO_ROW, empty_heaps, offer
 from pared._numeric.search.tiles import dot_tile, manhattan_tile, pack_panels
 
 
@@ -27,5 +27,4 @@ def test_a_heap_keeps_the_nearest_under_its_ceiling_in_any_order():
     distances, indices = empty_heaps(1, 4, ceiling=2.0)
     for distance, row in [(2.0, 9), (3.0, 0), (1.0, 7), (2.0, 4)]:
         offer(distances, indices, 0, distance, row)
-    sort_heaps(distances, indices)
-    assert_array_equal(indices, [[7, 4, 9, NO_ROW]])
+    assert_array_equal(np.sort(indices), [[4, 7, 9, NO_ROW]])

@@ -1,7 +1,7 @@
 """The one float64 distance, which decides every search whatever found the candidates.
 
-Its terms are added in a fixed order, so it is the same to the last bit on every path: the first
-`n_columns % 16` one by one, and the others in 16 lanes.
+Its terms are added in a fixed order, so it is the same to the last bit on every path: one by one
+if there are fewer than 16, and otherwise in 16 lanes, the first `n_columns % 16` going first.
 """
 
 import math
@@ -13,8 +13,8 @@ from scipy.sparse import csr_array
 
 from pared._numeric import Floats, Ints, Matrix, kernel
 from pared._numeric._uncounted import uncounted
-from pared._numeric._widen import widen
-from pared._numeric.simd import LANES, load, multiply_add, splat, total
+from pared._numeric._vectors import widen
+from pared._numeric.simd import LANES, load, minimum, multiply_add, splat, total
 
 METRICS = ("euclidean", "manhattan", "cosine")
 EUCLIDEAN, MANHATTAN, COSINE = range(3)
@@ -22,6 +22,9 @@ EUCLIDEAN, MANHATTAN, COSINE = range(3)
 # A sum of squares outside this range may have lost terms, and is taken again in another unit.
 _SMALLEST_SUM, _LARGEST_SUM = 2.0**-900, 2.0**1000
 _OTHER_UNIT = 2.0**600
+
+# A window on this, taken as a ceiling, keeps the first lanes of a vector and zeroes the others.
+_KEEP_FIRST = np.repeat([np.inf, 0.0], LANES)
 
 
 @uncounted
@@ -74,19 +77,28 @@ def _sum(
     scale: float,
 ) -> float:
     """Add up the sizes or the squares of `(row - sign * query) * scale`."""
-    n_single = n_columns % LANES
-    result = 0.0
-    for column in range(n_single):
-        gap = (rows[row, column] - sign * queries[query, column]) * scale
-        result += abs(gap) if manhattan else gap * gap
-    if n_single < n_columns:
-        lanes = splat(0.0)
-        for column in range(n_single, n_columns, LANES):
-            gaps = widen(load(rows, (row, column))) - splat(sign) * load(queries, (query, column))
-            gaps *= splat(scale)
-            lanes = lanes + abs(gaps) if manhattan else multiply_add(gaps, gaps, lanes)
-        result += total(lanes)
-    return result
+    if n_columns < LANES:
+        result = 0.0
+        for column in range(n_columns):
+            gap = (rows[row, column] - sign * queries[query, column]) * scale
+            result += abs(gap) if manhattan else gap * gap
+        return result
+    n_odd = n_columns % LANES
+    gaps = _gaps(rows, row, queries, query, np.int64(0), sign, scale)
+    gaps = minimum(load(_KEEP_FIRST, LANES - n_odd), abs(gaps))
+    lanes = gaps if manhattan else gaps * gaps
+    for column in range(n_odd, n_columns, LANES):
+        gaps = _gaps(rows, row, queries, query, column, sign, scale)
+        lanes = lanes + abs(gaps) if manhattan else multiply_add(gaps, gaps, lanes)
+    return float(total(lanes))
+
+
+@uncounted
+@kernel(inline=True)
+def _gaps(
+    rows: NDArray[Any], row: int, queries: Floats, query: int, at: int, sign: float, scale: float
+) -> Any:
+    return (widen(load(rows, (row, at))) - splat(sign) * load(queries, (query, at))) * splat(scale)
 
 
 def read_only(rows: NDArray[Any], dtype: Any = None) -> NDArray[Any]:

@@ -6,7 +6,8 @@ import numpy as np
 
 from pared._numeric import Floats, Ints, kernel
 from pared._numeric._uncounted import uncounted
-from pared._numeric.search.heaps import empty_heaps, offer, precedes
+from pared._numeric.search._sorting import sort_neighbors
+from pared._numeric.search.heaps import empty_heaps, offer, sift_down
 
 _QUERY, _ROW, _DISTANCE = range(3)
 
@@ -16,97 +17,57 @@ class Found(NamedTuple):
 
     distances: Floats
     indices: Ints
-    listed: Floats  # (room, 3). It has no room when the nearest are sought.
-    n_listed: Ints  # (1,). It counts on when the room runs out.
+    counts: Ints  # How many rows each heap holds; or one count, of all the rows listed.
+    listed: Floats  # (room, 3), and empty when the nearest are sought.
 
     @classmethod
     def nearest(cls, n_queries: int, k: int) -> Self:
-        return cls(*empty_heaps(n_queries, k), np.empty((0, 3)), np.zeros(1, np.int64))
+        return cls(*empty_heaps(n_queries, k), np.zeros(n_queries, np.int64), np.empty((0, 3)))
 
     @classmethod
     def within(cls, n_queries: int, radius: float, room: int) -> Self:
-        return cls(*empty_heaps(n_queries, 1, radius), np.empty((room, 3)), np.zeros(1, np.int64))
+        """The list is whole if its count stays below `room`."""
+        return cls(*empty_heaps(n_queries, 1, radius), np.zeros(1, np.int64), np.empty((room, 3)))
+
+    def sorted_heaps(self) -> tuple[Floats, Ints]:
+        """Return each query's distances and rows, nearest first."""
+        if self.counts.min() < self.indices.shape[1]:
+            raise ValueError("The rows or the queries hold NaN or infinity.")
+        sort_neighbors(self.distances.reshape(-1), self.indices.reshape(-1), self.counts)
+        return self.distances, self.indices
 
     def sorted_list(self) -> tuple[Floats, Ints, Ints]:
         """Return the listed distances and rows, by query and nearest first, and their counts."""
-        listed, n_queries = self.listed[: self.n_listed[0]], len(self.distances)
-        counts, low, high = np.zeros(n_queries, np.int64), *np.zeros((2, n_queries))
-        _summarize(listed, counts, low, high)
+        listed = self.listed[: self.counts[0]]
+        counts = np.bincount(listed[:, _QUERY].astype(np.int64), minlength=len(self.distances))
         distances, rows = np.empty(len(listed)), np.empty(len(listed), np.int64)
-        edges = np.zeros(len(listed) + 1, np.int64)
-        _deal(listed, counts, counts.cumsum() - counts, low, high, edges, distances, rows)
+        _group(listed, counts.cumsum() - counts, distances, rows)
+        sort_neighbors(distances, rows, counts)
         return distances, rows, counts
 
 
 @uncounted
 @kernel(inline=True)
 def admit(found: Found, query: int, distance: float, row: int) -> None:
-    if len(found.listed) == 0:
-        offer(found.distances, found.indices, query, distance, row)
+    distances, indices, counts, listed = found
+    if not distance <= distances[query, 0]:
         return
-    # A row that is too far is overwritten by the next, which spares a branch.
-    place = min(found.n_listed[0], len(found.listed) - 1)
-    found.listed[place, _QUERY], found.listed[place, _ROW] = query, row
-    found.listed[place, _DISTANCE] = distance
-    found.n_listed[0] += distance <= found.distances[query, 0]
-
-
-@kernel
-def _summarize(listed: Floats, counts: Ints, low: Floats, high: Floats) -> None:
-    for entry in range(len(listed)):
-        query, distance = int(listed[entry, _QUERY]), listed[entry, _DISTANCE]
-        low[query] = min(low[query], distance) if counts[query] else distance
-        high[query] = max(high[query], distance)
+    if len(listed):
+        place = min(counts[0], len(listed) - 1)
+        listed[place, _QUERY], listed[place, _ROW], listed[place, _DISTANCE] = query, row, distance
+        counts[0] += 1
+    elif counts[query] < distances.shape[1]:
+        # Filling a heap from the bottom takes constant time a row, and the ceiling stays on top.
         counts[query] += 1
+        sift_down(distances, indices, query, distances.shape[1] - counts[query], distance, row)
+    else:
+        offer(distances, indices, query, distance, row)
 
 
-@uncounted
 @kernel
-def _deal(
-    listed: Floats,
-    counts: Ints,
-    starts: Ints,
-    low: Floats,
-    high: Floats,
-    edges: Ints,
-    distances: Floats,
-    rows: Ints,
-) -> None:
-    """Bucket sort, with as many buckets for a query as it has rows. It is linear on most data."""
+def _group(listed: Floats, places: Ints, distances: Floats, rows: Ints) -> None:
     for entry in range(len(listed)):
         query = int(listed[entry, _QUERY])
-        share = (listed[entry, _DISTANCE] - low[query]) / (high[query] - low[query])
-        bucket = starts[query] + (int(share * counts[query]) if share < 1 else counts[query] - 1)
-        listed[entry, _QUERY] = bucket
-        edges[bucket + 1] += 1
-    for bucket in range(len(listed)):
-        edges[bucket + 1] += edges[bucket]
-    for entry in range(len(listed)):
-        bucket = int(listed[entry, _QUERY])
-        distances[edges[bucket]] = listed[entry, _DISTANCE]
-        rows[edges[bucket]] = int(listed[entry, _ROW])
-        edges[bucket] += 1
-    start = 0
-    for bucket in range(len(listed)):
-        if edges[bucket] - start > 1:
-            _shell_sort(distances, rows, start, edges[bucket])
-        start = edges[bucket]
-
-
-@uncounted
-@kernel(inline=True)
-def _shell_sort(distances: Floats, rows: Ints, start: int, stop: int) -> None:
-    """An insertion sort for the usual few rows, and not quadratic for a mass of ties."""
-    gap = 1
-    while 9 * gap < stop - start:
-        gap = 3 * gap + 1
-    while gap:
-        for entry in range(start + gap, stop):
-            distance, row, place = distances[entry], rows[entry], entry
-            while place - gap >= start and precedes(
-                distance, row, distances[place - gap], rows[place - gap]
-            ):
-                distances[place], rows[place] = distances[place - gap], rows[place - gap]
-                place -= gap
-            distances[place], rows[place] = distance, row
-        gap //= 3
+        distances[places[query]] = listed[entry, _DISTANCE]
+        rows[places[query]] = int(listed[entry, _ROW])
+        places[query] += 1

@@ -13,7 +13,6 @@ from pared._numeric.search._planner import Planner, Search
 from pared._numeric.search._projection import ProjectedScan
 from pared._numeric.search._sparse import SparseScan
 from pared._numeric.search._tree import Tree
-from pared._numeric.search.heaps import NO_ROW, sort_heaps
 from pared._numeric.search.tiles import TILE_QUERIES
 
 _NEIGHBOR_BYTES = 16
@@ -77,10 +76,7 @@ class NeighborIndex:
             which = order[start:stop]
             found = Found.nearest(len(which), k + own)
             search.fill(self._block(queries, which), found)
-            heaps = found.distances, found.indices
-            if found.indices[:, 0].max() == NO_ROW:
-                raise ValueError("The rows or the queries hold NaN or infinity.")
-            sort_heaps(*heaps)
+            heaps = found.sorted_heaps()
             distances[which], indices[which] = _without_self(*heaps, which) if own else heaps
 
         map_blocks(work, n_queries, _block_size(n_queries, nanoseconds), n_jobs)
@@ -122,9 +118,9 @@ class NeighborIndex:
         while True:
             found = Found.within(n_queries, radius, room)
             search.fill(block, found)
-            if found.n_listed[0] < room:
+            if found.counts[0] < room:
                 return found.sorted_list()
-            room = int(found.n_listed[0]) + 1
+            room = int(found.counts[0]) + 1
             _require_room(3 * room, "Use a smaller radius")
 
     def _checked(self, queries: Matrix | None) -> tuple[Matrix | None, int]:

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from pared._numeric import Floats, Ints, Singles, kernel, single_threaded_blas
 from pared._numeric._uncounted import uncounted
 from pared._numeric.search._distance import EUCLIDEAN, measure, read_only
-from pared._numeric.search._found import Found
+from pared._numeric.search._found import Found, admit
 from pared._numeric.search._scan import Scan
 from pared._numeric.search._sketch import Sketcher
-from pared._numeric.search.heaps import NO_ROW, offer
+from pared._numeric.search.heaps import NO_ROW
 
 _SAMPLE_ROWS = 1024
 _COLUMNS_PER_AXIS = 7
@@ -46,12 +46,12 @@ class ProjectedScan:
         """Admit every row that could get in, and estimate the nanoseconds that it took."""
         if len(found.listed):
             return self._scan.fill(queries, found)
-        distances, indices = found.distances, found.indices
-        near = Found.nearest(len(queries), _SCOUTED_PER_NEIGHBOR * distances.shape[1])
+        n_queries, k = found.indices.shape
+        near = Found.nearest(n_queries, _SCOUTED_PER_NEIGHBOR * k)
+        scouted = Found.nearest(n_queries, k)
         work = self._scout.fill(self.locate(queries), near)
-        _offer_rows(self._metric, self._rows, queries, near.indices, distances, indices)
-        # Keep only how far the farthest is: the scan will offer these rows again.
-        distances[:], indices[:] = distances[:, :1].copy(), NO_ROW
+        _admit_rows(self._metric, self._rows, queries, near.indices, scouted)
+        found.distances[:] = scouted.distances[:, :1]
         return work + self._scan.fill(queries, found)
 
 
@@ -80,12 +80,10 @@ def principal_axes(rows: NDArray[Any]) -> Singles | None:
 
 @uncounted
 @kernel
-def _offer_rows(
-    metric: int, rows: NDArray[Any], queries: Floats, near: Ints, distances: Floats, indices: Ints
-) -> None:
+def _admit_rows(metric: int, rows: NDArray[Any], queries: Floats, near: Ints, found: Found) -> None:
     for query in range(near.shape[0]):
         for place in range(near.shape[1]):
             row = near[query, place]
             if row != NO_ROW:
                 distance = measure(metric, rows, row, queries, query, rows.shape[1])
-                offer(distances, indices, query, distance, row)
+                admit(found, query, distance, row)

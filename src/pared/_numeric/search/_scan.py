@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from pared._numeric import Floats, Singles, kernel, map_blocks
 from pared._numeric._uncounted import uncounted
+from pared._numeric._vectors import smallest
 from pared._numeric.search._distance import COSINE, MANHATTAN, measure
 from pared._numeric.search._found import Found, admit
 from pared._numeric.search._sketch import Sketcher, rounding_error
@@ -30,6 +31,8 @@ from pared._numeric.simd import LANES, at_most, load, lowest_bit, minimum, splat
 # The rows that a tile's queries score before any is measured. They stay in cache for the next tile.
 _STRIP_PANELS = 8
 _STRIP_ROWS = _STRIP_PANELS * PANEL_ROWS
+_MAX_BEST_FIRST = 32
+_TAKEN = np.nan  # A score that passes no comparison.
 _PACKING_BLOCK_CELLS = 2**18
 
 
@@ -107,49 +110,77 @@ def _scan(
     found: Found,
 ) -> int:
     stretch, drift, squares = bound
-    distances, indices = found.distances, found.indices
+    distances, indices, _, listed = found
+    # Taking a strip's lowest scores first spares measuring rows that they would push out.
+    n_best_first = 0 if len(listed) or distances.shape[1] > _MAX_BEST_FIRST else distances.shape[1]
     n_measured = 0
     for query in range(len(queries)):
         limits[query] = _limit(metric, distances[query, 0], stretch, drift[query], squares[query])
     for start in range(0, len(rows), _STRIP_ROWS):
-        n_scores = min(_STRIP_ROWS, len(rows) - start)
         for first in range(0, len(queries), TILE_QUERIES):
-            _score_strip(metric == MANHATTAN, sketches, first, panels, start // PANEL_ROWS, scores)
+            _score_strip(metric == MANHATTAN, sketches, first, panels, start, len(rows), scores)
             for query in range(first, min(first + TILE_QUERIES, len(queries))):
-                if not _any_at_most(scores, query - first, limits[query]):
-                    continue
-                for at in range(0, n_scores, LANES):
-                    hits = at_most(load(scores, (query - first, at)), splat(limits[query]))
-                    hits &= (1 << min(LANES, n_scores - at)) - 1
-                    while hits:
-                        row = start + at + lowest_bit(hits)
-                        hits &= hits - 1
-                        distance = measure(metric, rows, row, queries, query, rows.shape[1])
-                        admit(found, query, distance, row)
-                        n_measured += 1
-                        limits[query] = _limit(
-                            metric, distances[query, 0], stretch, drift[query], squares[query]
-                        )
+                slot, place, n_picks = query - first, np.int64(0), n_best_first
+                while True:
+                    cut = limits[query]
+                    if n_picks >= 0:
+                        lowest = _lowest(scores, slot)
+                        if lowest > cut:
+                            break
+                        place = 0
+                        cut = lowest if n_picks else cut
+                    place = _next_at_most(scores, slot, place, cut)
+                    if place < 0:
+                        break
+                    scores[slot, place] = _TAKEN
+                    distance = measure(metric, rows, start + place, queries, query, rows.shape[1])
+                    admit(found, query, distance, start + place)
+                    limits[query] = _limit(
+                        metric, distances[query, 0], stretch, drift[query], squares[query]
+                    )
+                    n_picks -= 1
+                    n_measured += 1
                 if distances[query, 0] == 0 and indices[query, 0] != NO_ROW:
                     limits[query] = -np.inf  # No later row can precede k copies of the query.
     return n_measured
 
 
+@uncounted
 @kernel
 def _score_strip(
-    manhattan: bool, sketches: Singles, first: int, panels: Singles, start: int, scores: Singles
+    manhattan: bool,
+    sketches: Singles,
+    first: int,
+    panels: Singles,
+    start: int,
+    n_rows: int,
+    scores: Singles,
 ) -> None:
-    for panel in range(start, min(start + _STRIP_PANELS, len(panels))):
-        tile(manhattan, sketches, first, panels, panel, scores, (panel - start) * PANEL_ROWS)
+    for at in range(0, min(_STRIP_ROWS, n_rows - start), PANEL_ROWS):
+        tile(manhattan, sketches, first, panels, (start + at) // PANEL_ROWS, scores, at)
+    for slot in range(TILE_QUERIES):
+        for at in range(n_rows - start, _STRIP_ROWS):
+            scores[slot, at] = _TAKEN
 
 
+@uncounted
 @kernel(inline=True)
-def _any_at_most(scores: Singles, query: int, limit: float) -> bool:
-    """Stale scores beyond a short last strip can only raise a false alarm."""
+def _lowest(scores: Singles, slot: int) -> Any:
     lowest = splat(np.float32(np.inf))
     for at in range(0, _STRIP_ROWS, LANES):
-        lowest = minimum(load(scores, (query, at)), lowest)
-    return bool(at_most(lowest, splat(limit)))
+        lowest = minimum(load(scores, (slot, at)), lowest)
+    return smallest(lowest)
+
+
+@uncounted
+@kernel(inline=True)
+def _next_at_most(scores: Singles, slot: int, place: int, cut: Any) -> int:
+    """Return the first place with such a score, from the vector that holds `place` on; or -1."""
+    for at in range(place - place % LANES, _STRIP_ROWS, LANES):
+        hits = at_most(load(scores, (slot, at)), splat(cut))
+        if hits:
+            return int(at + lowest_bit(hits))
+    return -1
 
 
 @kernel(inline=True)

@@ -14,13 +14,15 @@ from pared._numeric import Floats, Ints, kernel
 from pared._numeric._uncounted import uncounted
 from pared._numeric.search._distance import COSINE, MANHATTAN, measure
 from pared._numeric.search._found import Found, admit
+from pared._numeric.search.heaps import NO_ROW
 from pared._numeric.simd import LANES
 
 _Compressed = tuple[Ints, Ints, Floats]  # Where each line starts; its places; its values.
+_Scratch = tuple[int, Floats, Ints]  # Columns in all; two dense rows; each lane's next place.
 
 _UNDERFLOW = 1e-300
 _LARGEST_SIZE = 1e300
-_NO_COLUMN = np.iinfo(np.int64).max
+_TAKEN = -np.inf
 
 
 class SparseScan:
@@ -46,17 +48,20 @@ class SparseScan:
         """Admit every row that could get in, and estimate the nanoseconds that it took."""
         arrays = _arrays(queries)
         most_values = self._longest + int(np.diff(queries.indptr).max())
-        pair = np.zeros((2, min(self._n_columns, LANES * (most_values + 1))))
+        pair = np.zeros((2, min(self._n_columns, LANES * (most_values + 2))))
+        scratch = self._n_columns, pair, np.empty(LANES, np.int64)
         _scan(
-            self._metric, self._n_columns, self._rows, self._columns, self._sizes,
-            arrays, self._shrunk_sizes(arrays),
-            np.empty(len(self._sizes)), pair, np.empty(LANES, np.int64), found,
+            self._metric, self._rows, self._columns, self._sizes,
+            arrays, self._shrunk_sizes(arrays), np.empty(len(self._sizes)), scratch,
+            Found.nearest(*found.indices.shape), found,
         )  # fmt: skip
         return len(found.distances) * self._query_nanoseconds
 
 
 def _arrays(rows: csr_array) -> _Compressed:
-    return rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data.astype(np.float64)
+    """Return copies with a spare last entry, so that a merge may look one past any row."""
+    places, values = np.append(rows.indices, np.int64(0)), np.append(rows.data, 0.0)
+    return rows.indptr.astype(np.int64), places, values
 
 
 @kernel
@@ -74,15 +79,14 @@ def _sizes(manhattan: bool, rows: _Compressed, factor: float, out: Floats) -> No
 @kernel
 def _scan(
     metric: int,
-    n_columns: int,
     rows: _Compressed,
     columns: _Compressed,
     sizes: Floats,
     queries: _Compressed,
     query_sizes: Floats,
     scores: Floats,
-    pair: Floats,
-    ends: Ints,
+    scratch: _Scratch,
+    likely: Found,
     found: Found,
 ) -> None:
     distances = found.distances
@@ -90,15 +94,28 @@ def _scan(
         for row in range(len(scores)):
             scores[row] = sizes[row] + query_sizes[query]
         _subtract_shared(metric == MANHATTAN, columns, queries, query, scores)
+        # The lowest scores go first, which spares measuring rows that they would push out.
+        if not len(found.listed):
+            _choose_lowest(scores, likely, query)
+            for row in likely.indices[query]:
+                if row != NO_ROW:
+                    admit(found, query, _measure(metric, rows, row, queries, query, scratch), row)
+                    scores[row] = _TAKEN
         limit = _limit(metric, distances[query, 0])
         for row in range(len(scores)):
-            if scores[row] > limit:
-                continue
-            width = _lay_out(rows, row, queries, query, n_columns % LANES, pair, ends)
-            admit(found, query, measure(metric, pair, 0, pair, 1, width), row)
-            limit = _limit(metric, distances[query, 0])
-            for place in range(width):
-                pair[0, place] = pair[1, place] = 0.0
+            if not (scores[row] > limit or scores[row] == _TAKEN):
+                admit(found, query, _measure(metric, rows, row, queries, query, scratch), row)
+                limit = _limit(metric, distances[query, 0])
+
+
+@uncounted
+@kernel
+def _choose_lowest(scores: Floats, likely: Found, query: int) -> None:
+    limit = np.inf
+    for row in range(len(scores)):
+        if scores[row] < limit:
+            admit(likely, query, scores[row], row)
+            limit = likely.distances[query, 0]
 
 
 @kernel(inline=True)
@@ -127,39 +144,38 @@ def _subtract_shared(
 
 @uncounted
 @kernel
-def _lay_out(
-    rows: _Compressed,
-    row: int,
-    queries: _Compressed,
-    query: int,
-    n_single: int,
-    pair: Floats,
-    ends: Ints,
-) -> int:
-    """Write a row and a query into `pair` as short dense rows, and return their width.
+def _measure(
+    metric: int, rows: _Compressed, row: int, queries: _Compressed, query: int, scratch: _Scratch
+) -> float:
+    """Merge a row and a query into two short dense rows, and measure those.
 
     Each column keeps its lane and its order, so the distance is that of the dense rows exactly.
     """
     row_starts, row_columns, row_values = rows
     query_starts, query_columns, query_values = queries
-    at, row_end = row_starts[row], row_starts[row + 1]
-    cell, query_end = query_starts[query], query_starts[query + 1]
+    n_columns, pair, next_places = scratch
+    n_odd = n_columns % LANES
     for lane in range(LANES):
-        ends[lane] = n_single + lane
-    depth = 0
-    while at < row_end or cell < query_end:
-        row_column = row_columns[at] if at < row_end else _NO_COLUMN
-        query_column = query_columns[cell] if cell < query_end else _NO_COLUMN
+        next_places[lane] = n_odd + lane
+    at, row_end = np.uint64(row_starts[row]), np.uint64(row_starts[row + 1])
+    cell, query_end = np.uint64(query_starts[query]), np.uint64(query_starts[query + 1])
+    farthest = min(n_columns, n_odd + LANES) - 1
+    # No branch, because which of the two has the next column cannot be predicted.
+    while (at < row_end) | (cell < query_end):
+        row_column = row_columns[at] + (at == row_end) * n_columns
+        query_column = query_columns[cell] + (cell == query_end) * n_columns
         place = column = min(row_column, query_column)
-        if column >= n_single:
-            lane = (column - n_single) % LANES
-            place = ends[lane]
-            ends[lane] += LANES
-            depth = max(depth, ends[lane] - lane - n_single)
-        if row_column == column:
-            pair[0, place] = row_values[at]
-            at += 1
-        if query_column == column:
-            pair[1, place] = query_values[cell]
-            cell += 1
-    return n_single + depth
+        if column >= n_odd:
+            lane = (column - n_odd) % LANES
+            place = next_places[lane]
+            next_places[lane] += LANES
+            farthest = max(farthest, place)
+        pair[0, place] = row_values[at] * (row_column == column)
+        pair[1, place] = query_values[cell] * (query_column == column)
+        at += np.uint64(row_column == column)
+        cell += np.uint64(query_column == column)
+    width = farthest + 1 + (n_odd - farthest - 1) % LANES
+    distance = measure(metric, pair, np.int64(0), pair, np.int64(1), width)
+    for place in range(width):
+        pair[0, place] = pair[1, place] = 0.0
+    return distance

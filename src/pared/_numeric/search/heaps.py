@@ -27,36 +27,28 @@ def precedes(distance: float, index: int, other_distance: float, other_index: in
 @kernel(inline=True)
 def offer(distances: Floats, indices: Ints, query: int, distance: float, index: int) -> None:
     """Put a row in place of the query's farthest, if it precedes that one."""
-    admitted = precedes(distance, index, distances[query, 0], indices[query, 0])
-    if admitted:
-        _replace_farthest(distances, indices, query, distances.shape[1], distance, index)
-
-
-@uncounted
-@kernel
-def sort_heaps(distances: Floats, indices: Ints) -> None:
-    """Turn each heap into a list, nearest first."""
-    for query in range(len(distances)):
-        for last in range(distances.shape[1] - 1, 0, -1):
-            distance, index = distances[query, last], indices[query, last]
-            distances[query, last], indices[query, last] = distances[query, 0], indices[query, 0]
-            _replace_farthest(distances, indices, query, last, distance, index)
+    if precedes(distance, index, distances[query, 0], indices[query, 0]):
+        sift_down(distances, indices, query, np.int64(0), distance, index)
 
 
 @uncounted
 @kernel(inline=True)
-def _replace_farthest(
-    distances: Floats, indices: Ints, query: int, size: int, distance: float, index: int
+def sift_down(
+    distances: Floats, indices: Ints, query: int, top: int, distance: float, index: int
 ) -> None:
-    place = 0
-    while 2 * place + 1 < size:
-        child = 2 * place + 1
-        sibling = min(child + 1, size - 1)
-        child += precedes(
-            distances[query, child],
-            indices[query, child],
-            distances[query, sibling],
-            indices[query, sibling],
+    """Put a row in place of the one at `top`, and let it sink until all below it are nearer."""
+    # Unsigned, so that Numba adds no test for a negative index to the chain of comparisons.
+    place, last, one = np.uint64(top), np.uint64(distances.shape[1] - 1), np.uint64(1)
+    while place + place < last:
+        left = place + place + one
+        right = min(left + one, last)
+        child = left + np.uint64(
+            precedes(
+                distances[query, left],
+                indices[query, left],
+                distances[query, right],
+                indices[query, right],
+            )
         )
         if not precedes(distance, index, distances[query, child], indices[query, child]):
             break

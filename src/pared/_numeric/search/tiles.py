@@ -4,6 +4,7 @@ A tile's sums stay in registers from the first column to the last, and reach the
 they are still in the nearest cache. Rows are packed once into panels; queries are plain rows.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,12 @@ from pared._numeric.simd import LANES, load, multiply_add, splat, store
 TILE_QUERIES = 8
 PANEL_ROWS = 2 * LANES
 _CACHE_LINE_BYTES = 64
+_PACKING_COLUMNS = 128
 
 
 def aligned_singles(*shape: int) -> Singles:
     """Return an unfilled float32 array in which no vector straddles two cache lines."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     spare = np.empty(size + LANES, np.float32)
     start = -spare.ctypes.data % _CACHE_LINE_BYTES // spare.itemsize
     return spare[start : start + size].reshape(shape)
@@ -42,10 +44,12 @@ def pack_panels(rows: NDArray[Any]) -> Singles:
 @kernel
 def write_panels(rows: Singles, panels: Singles, first_row: int) -> None:
     """Put rows into the panels, from place `first_row` on."""
-    for row in range(rows.shape[0]):
-        panel, lane = divmod(first_row + row, PANEL_ROWS)
-        for column in range(rows.shape[1]):
-            panels[panel, column, lane] = rows[row, column]
+    # A few columns at a time, so that the lines being written stay in cache however wide the rows.
+    for start in range(0, rows.shape[1], _PACKING_COLUMNS):
+        for row in range(rows.shape[0]):
+            panel, lane = divmod(first_row + row, PANEL_ROWS)
+            for column in range(start, min(start + _PACKING_COLUMNS, rows.shape[1])):
+                panels[panel, column, lane] = rows[row, column]
 
 
 @kernel(inline=True)
