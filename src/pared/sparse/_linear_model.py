@@ -1,0 +1,36 @@
+"""What Lasso and LassoCV share once they are fitted."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from pared._numeric import Floats
+
+
+class LinearModel(RegressorMixin, BaseEstimator):
+    coef_: Any
+    intercept_: Any
+
+    def predict(self, X: Any) -> Any:
+        """Return (n_samples,) or (n_samples, n_targets) predictions for (n_samples, n_features)."""
+        check_is_fitted(self, "coef_")
+        X = validate_data(self, X, reset=False, accept_sparse=("csr", "csc", "coo"))
+        return X @ self.coef_.T + self.intercept_
+
+    @property
+    def sparse_coef_(self) -> csr_array:
+        """`coef_` as a sparse array of shape (n_targets, n_features)."""
+        return csr_array(np.atleast_2d(self.coef_))
+
+    def _keep_solution(self, coef: Floats, x_means: Floats, y_means: Any, dtype: Any) -> None:
+        self.coef_ = coef.astype(dtype)
+        # From the rounded coefficients, or a large mean would magnify their rounding.
+        self.intercept_ = (y_means - self.coef_ @ x_means).astype(dtype)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

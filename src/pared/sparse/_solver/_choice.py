@@ -1,0 +1,58 @@
+"""Which solver suits which matrix."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from pared._numeric import Floats
+from pared.sparse._solver._dense import DenseDesign
+from pared.sparse._solver._design import Design
+from pared.sparse._solver._gram import GramSolver
+from pared.sparse._solver._optimality import Solver
+from pared.sparse._solver._sparse import SparseDesign
+from pared.sparse._solver._sparse_descent import SparseSolver
+from pared.sparse._solver._working_set import WorkingSetSolver
+
+# A Gram matrix of this many columns takes about as long as the passes over X of one solution.
+_COLUMNS_PER_SOLUTION = 160
+
+
+def design_of(X: Any, weights: Floats | None, centre: bool, n_jobs: int | None = None) -> Design:
+    """Wrap an array or a CSC matrix of float32 or float64."""
+    if sparse.issparse(X):
+        return SparseDesign(sparse.csc_array(X), weights, centre)
+    return DenseDesign(X, weights, centre, n_jobs)
+
+
+def suits_one_gram(shape: tuple[int, int], n_solutions: int) -> bool:
+    """Say whether a dense matrix is best reduced to the Gram matrix of all its columns."""
+    n_rows, n_columns = shape
+    return n_columns <= min(_COLUMNS_PER_SOLUTION * n_solutions, max(n_rows, _COLUMNS_PER_SOLUTION))
+
+
+def solvers_for(
+    design: Design, targets: Floats, starts: Floats, positive: bool, n_alphas: int
+) -> Iterator[Solver]:
+    """Yield a solver for each row of `targets`, which will be asked for `n_alphas` solutions."""
+    starts = np.maximum(starts, 0) if positive else starts
+    if isinstance(design, SparseDesign):
+        for target, start in zip(targets, starts, strict=True):
+            yield SparseSolver(design, target, positive, start)
+        return
+    assert isinstance(design, DenseDesign)
+    if suits_one_gram((design.n_rows, design.n_columns), n_alphas * len(targets)):
+        yield from gram_solvers(design.covariance(targets), starts, positive)
+    else:
+        for target, start in zip(targets, starts, strict=True):
+            yield WorkingSetSolver(design, target, positive, start)
+
+
+def gram_solvers(covariance: Floats, starts: Floats, positive: bool) -> Iterator[Solver]:
+    """Yield a solver for each target, given the Gram matrix of the columns and then the targets."""
+    n_columns = starts.shape[1]
+    gram = covariance[:n_columns, :n_columns].copy()
+    for place, start in enumerate(starts, n_columns):
+        products, total = covariance[place, :n_columns], float(covariance[place, place])
+        yield GramSolver(gram, products, total, positive, start)

@@ -1,0 +1,150 @@
+"""The Lasso on columns whose Gram matrix is at hand."""
+
+import numpy as np
+from scipy.linalg import get_lapack_funcs
+
+from pared._numeric import Floats, Ints, kernel
+from pared.sparse._solver._active_set import ActiveSet, correlate, improve
+from pared.sparse._solver._cholesky import DEPENDENT
+from pared.sparse._solver._descent import descend
+from pared.sparse._solver._optimality import Balance, Outcome, shrunk, weigh
+from pared.sparse._solver._vectors import subtract_multiple
+
+# Work is counted in multiplications. A change to k members takes about k² of them.
+_SMALL_WORK = 4e7
+_WORK_BETWEEN_INTERRUPTS = 1e9
+# Rounds in a row that fail to lower the objective, after which rounding is to blame.
+_PATIENCE = 3
+
+
+class GramSolver:
+    """Minimises ½‖y − Xw‖² + α‖w‖₁ given XᵀX, Xᵀy and ‖y‖².
+
+    The active-set method is exact however the columns are correlated, but pays for every column
+    that enters. Where many will, coordinate descent goes first, for about as long as the exact
+    method would take.
+    """
+
+    def __init__(
+        self, gram: Floats, products: Floats, total: float, positive: bool, start: Floats
+    ) -> None:
+        self.total, self.positive = total, positive
+        self.is_exact = False  # Whether the active-set method gave the last solution.
+        self._descent_is_slow = False
+        self._active = _empty_set(0)
+        self._size = 0
+        self.coef = start
+        self.replace_idle_columns(gram, products)
+
+    def replace_idle_columns(self, gram: Floats, products: Floats) -> None:
+        """Go on with a Gram matrix, no smaller, in which columns with a coefficient stayed put."""
+        self._gram, self._products = gram, products
+        self._lengths = np.sqrt(gram.diagonal())
+        self.correlations = np.empty(len(gram))
+        coef = np.zeros(len(gram))
+        coef[: len(self.coef)] = self.coef
+        self.coef = coef
+        self.move_to(np.where(self._lengths > 0, coef, 0.0))
+        if len(gram) > len(self._active.members):
+            old, size = self._active, self._size
+            self._active = _empty_set(len(gram))
+            self._active.members[:size] = old.members[:size]
+            self._active.factor[:size, :size] = old.factor[:size, :size]
+
+    def solve(self, alpha: float, max_gap: float, max_iter: int) -> Outcome:
+        n_iter = 0
+        if budget := self._descent_budget(alpha):
+            self.is_exact = False
+            gap, n_iter = descend(self, alpha, max_gap, min(budget, max_iter))
+            self._descent_is_slow = gap > max_gap
+            if gap <= max_gap or n_iter == max_iter:
+                return Outcome(gap, n_iter)
+        n_iter += self._solve_exactly(alpha, max_iter - n_iter)
+        return Outcome(self.balance().gap(alpha), n_iter)
+
+    def sweep(self, alpha: float) -> float:
+        return _sweep(self._gram, alpha, self.positive, self.coef, self.correlations)
+
+    def move_to(self, coef: Floats) -> None:
+        self.coef[:] = coef
+        correlate(self._gram, self._products, self.coef, self.correlations)
+
+    def balance(self) -> Balance:
+        penalty, alignment, strongest = weigh(
+            self.coef, self.correlations, self._lengths, self.total, self.positive
+        )
+        squared_error = self.total - float(self.coef @ self._products) - alignment
+        return Balance(max(squared_error, 0.0), penalty, alignment, strongest)
+
+    def _descent_budget(self, alpha: float) -> int:
+        """Return how many iterations of descent to try before the exact method."""
+        if len(self.coef) ** 3 <= _SMALL_WORK:
+            return 0
+        n_used = np.count_nonzero(self.coef)
+        n_entering = np.count_nonzero((np.abs(self.correlations) > alpha) & (self.coef == 0))
+        n_members = n_used + n_entering
+        if (n_entering if self.is_exact else n_members) * n_members**2 <= _SMALL_WORK:
+            return 0
+        if self._descent_is_slow and n_entering <= n_used / 4:
+            return 0
+        return int(4 + n_members // 50)
+
+    def _solve_exactly(self, alpha: float, max_iter: int) -> int:
+        if not self.is_exact:
+            self._factorise()
+            self.is_exact = True
+        lowest, n_stalls = np.inf, 0
+        for n_iter in range(1, max_iter + 1):
+            max_changes = 8 + int(_WORK_BETWEEN_INTERRUPTS / (self._size + 500) ** 2)
+            self._size, n_changes = improve(
+                *(self._gram, self._products, self._lengths, self.total, alpha, self.positive),
+                *(self._active, self._size, self.coef, self.correlations, max_changes),
+            )
+            if n_changes == 0:
+                return n_iter
+            if n_iter > _PATIENCE:
+                self.move_to(self.coef)
+                objective = self.balance().objective(alpha)
+                lowest, n_stalls = (objective, 0) if objective < lowest else (lowest, n_stalls + 1)
+                if n_stalls == _PATIENCE:
+                    return n_iter
+        self.move_to(self.coef)
+        return max_iter
+
+    def _factorise(self) -> None:
+        """Make members of the columns in use, and zero any that depend on the others."""
+        used = np.flatnonzero(self.coef)
+        self._size = 0
+        if len(used):
+            lengths = self._lengths[used]
+            cosines = self._gram[used][:, used] / lengths / lengths[:, None]
+            factor, order, self._size = _pivoted_cholesky(cosines)
+            kept = order[: self._size]
+            self._active.members[: self._size] = used[kept]
+            self._active.factor[: self._size, : self._size] = factor * lengths[kept]
+            self.coef[used[order[self._size :]]] = 0
+
+
+def _empty_set(capacity: int) -> ActiveSet:
+    members, factor = np.empty(capacity, np.int64), np.empty((capacity, capacity))
+    return ActiveSet(members, factor, np.empty(capacity), np.empty(capacity))
+
+
+def _pivoted_cholesky(cosines: Floats) -> tuple[Floats, Ints, int]:
+    """Return the factor of a largest independent set, an order that puts it first, and its size."""
+    (pstrf,) = get_lapack_funcs(("pstrf",), (cosines,))
+    lower, pivots, rank, _ = pstrf(cosines, tol=100 * DEPENDENT, lower=True, overwrite_a=True)
+    return lower.T[:rank, :rank], pivots - 1, int(rank)
+
+
+@kernel
+def _sweep(gram: Floats, alpha: float, positive: bool, coef: Floats, correlations: Floats) -> float:
+    moved = 0.0
+    for j in range(len(coef)):
+        if gram[j, j] > 0:
+            best = shrunk(correlations[j] + gram[j, j] * coef[j], alpha, positive) / gram[j, j]
+            if best != coef[j]:
+                step, coef[j] = best - coef[j], best
+                subtract_multiple(correlations, step, gram[j])
+                moved += step * gram[j, j] * step
+    return moved

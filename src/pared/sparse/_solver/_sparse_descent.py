@@ -1,0 +1,132 @@
+"""The Lasso on a sparse matrix, where a sweep over stored values is cheaper than a Gram matrix."""
+
+import numpy as np
+
+from pared._numeric import Floats, Ints, kernel
+from pared.sparse._solver._descent import SWEEPS_PER_ITERATION, descend
+from pared.sparse._solver._gram import GramSolver
+from pared.sparse._solver._optimality import Balance, Outcome, shrunk, weigh
+from pared.sparse._solver._sparse import Columns, SparseDesign, add_column, column_dot
+from pared.sparse._solver._working_set import strongest
+
+_MIN_SPARE = 256
+_GAP_SHARE = 0.1
+_MAX_GRAM_COLUMNS = 2048  # 32 MB.
+
+
+class SparseSolver:
+    """Descends on the columns in use and the strongest of the rest, then checks them all."""
+
+    def __init__(self, design: SparseDesign, target: Floats, positive: bool, start: Floats) -> None:
+        self._design, self._target, self._positive = design, target, positive
+        self.total = float(target @ target)
+        self.coef = np.where(design.lengths > 0, start, 0.0)
+        self._check(target - design.combine(np.arange(len(start)), self.coef))
+
+    def solve(self, alpha: float, max_gap: float, max_iter: int) -> Outcome:
+        n_iter = 0
+        while True:
+            chosen, is_complete = self._choose(alpha)
+            part = _Part(self._design, self._target, self._positive, chosen, self.coef[chosen])
+            aim = max_gap if is_complete else max(max_gap, _GAP_SHARE * self._balance.gap(alpha))
+            outcome = part.solve(alpha, aim, max_iter - n_iter)
+            n_iter += outcome.n_iter
+            self.coef[chosen] = part.coef
+            self._check(part.residual)
+            gap = self._balance.gap(alpha)
+            if gap <= max_gap or outcome.gap > aim or n_iter >= max_iter:
+                return Outcome(gap, n_iter)
+
+    def _check(self, residual: Floats) -> None:
+        self.correlations = self._design.correlate(residual)
+        sums = weigh(self.coef, self.correlations, self._design.lengths, self.total, self._positive)
+        self._balance = Balance(float(residual @ residual), *sums)
+
+    def _choose(self, alpha: float) -> tuple[Ints, bool]:
+        """Return a working set, and whether it holds every column whose correlation exceeds α."""
+        strengths = self.correlations if self._positive else np.abs(self.correlations)
+        used = self.coef != 0
+        # Columns just short of α often pass it, and a second round costs more than they do.
+        candidates = np.flatnonzero(used | (strengths > 0.8 * alpha))
+        n_used = np.count_nonzero(used)
+        size = n_used + max(_MIN_SPARE, n_used)
+        if len(candidates) <= size:
+            return candidates, True
+        priorities = np.where(used[candidates], np.inf, strengths[candidates])
+        chosen = np.sort(strongest(priorities, size))
+        return candidates[chosen], bool(priorities[chosen].min() <= alpha)
+
+
+class _Part:
+    """The problem on a working set."""
+
+    def __init__(
+        self, design: SparseDesign, target: Floats, positive: bool, chosen: Ints, coef: Floats
+    ) -> None:
+        self._design, self._target, self._chosen = design, target, chosen
+        self._offsets, self._lengths = design.offsets[chosen], design.lengths[chosen]
+        self.total, self.positive = float(target @ target), positive
+        self.move_to(coef)
+
+    def solve(self, alpha: float, max_gap: float, max_iter: int) -> Outcome:
+        """Descend, and turn to the Gram matrix once descent has cost as much as that would."""
+        gap, n_iter = descend(self, alpha, max_gap, min(self._descent_budget(), max_iter))
+        if gap <= max_gap or n_iter == max_iter or len(self._chosen) > _MAX_GRAM_COLUMNS:
+            return Outcome(gap, n_iter)
+        gram = self._design.gram(self._chosen)
+        products = self._design.correlate(self._target, self._chosen)
+        solver = GramSolver(gram, products, self.total, self.positive, self.coef)
+        outcome = solver.solve(alpha, max_gap, max_iter - n_iter)
+        self.move_to(solver.coef)
+        return Outcome(outcome.gap, n_iter + outcome.n_iter)
+
+    def _descent_budget(self) -> int:
+        size, starts = len(self._chosen), self._design.columns.starts
+        if size > _MAX_GRAM_COLUMNS:
+            return np.iinfo(np.int64).max
+        n_stored = int((starts[self._chosen + 1] - starts[self._chosen]).sum())
+        gram_work = n_stored**2 / self._design.n_rows + size**3 / 50
+        return min(4 + int(gram_work / (SWEEPS_PER_ITERATION * n_stored + 1e4)), 200)
+
+    def sweep(self, alpha: float) -> float:
+        moved, drift = _sweep(
+            *(self._design.columns, self._chosen, self._offsets, self._lengths),
+            *(alpha, self.positive, self.coef, self.residual),
+        )
+        self.residual -= drift * self._design.root_weights
+        return moved
+
+    def move_to(self, coef: Floats) -> None:
+        self.coef = coef.copy()
+        self.residual = self._target - self._design.combine(self._chosen, self.coef)
+
+    def balance(self) -> Balance:
+        correlations = self._design.correlate(self.residual, self._chosen)
+        sums = weigh(self.coef, correlations, self._lengths, self.total, self.positive)
+        return Balance(float(self.residual @ self.residual), *sums)
+
+
+@kernel
+def _sweep(
+    columns: Columns,
+    chosen: Ints,
+    offsets: Floats,
+    lengths: Floats,
+    alpha: float,
+    positive: bool,
+    coef: Floats,
+    residual: Floats,
+) -> tuple[float, float]:
+    """Sweep, letting the residual's mean drift, since centring it would touch every row."""
+    moved = drift = 0.0
+    for place, j in enumerate(chosen):
+        square = lengths[place] ** 2
+        if square > 0:
+            correlation = column_dot(columns, j, residual) - offsets[place] * drift
+            best = shrunk(correlation + square * coef[place], alpha, positive) / square
+            if best != coef[place]:
+                step, coef[place] = best - coef[place], best
+                add_column(columns, j, -step, residual)
+                drift -= step * offsets[place]
+                moved += step * square * step
+    return moved, drift

@@ -1,0 +1,121 @@
+"""The Lasso on a dense matrix with too many columns for one Gram matrix."""
+
+import numpy as np
+
+from pared._numeric import Floats, Ints, map_blocks
+from pared.sparse._solver._dense import DenseDesign, block_length
+from pared.sparse._solver._design import require_finite
+from pared.sparse._solver._gram import GramSolver
+from pared.sparse._solver._optimality import Outcome
+
+_MIN_SPARE = 128
+_SPARE_SHARE = 0.6
+# A working set is not solved for an α far below the correlations that it leaves out: it would fit
+# their signal with its own columns, and all that work would be undone.
+_STAGE = 0.2
+_GAP_SHARE = 0.03
+
+
+class WorkingSetSolver:
+    """Solves on the columns most likely to matter, then checks the rest in one pass over X.
+
+    The held columns keep their places, so the Gram matrix and its factor outlive each exchange.
+    """
+
+    def __init__(self, design: DenseDesign, target: Floats, positive: bool, start: Floats) -> None:
+        self._design, self._target = design, target
+        self.total = float(target @ target)
+        self._held = np.flatnonzero(start)
+        self._rows = design.take(self._held)
+        self._gram = self._rows @ self._rows.T
+        self._part = GramSolver(
+            self._gram, self._rows @ target, self.total, positive, start[self._held]
+        )
+        self._check_the_rest()
+
+    @property
+    def coef(self) -> Floats:
+        coef = np.zeros(self._design.n_columns)
+        coef[self._held] = self._part.coef
+        return coef
+
+    def solve(self, alpha: float, max_gap: float, max_iter: int) -> Outcome:
+        n_iter, stage, gap = 0, np.inf, self._gap(alpha)
+        while True:
+            if self._outside.max() > alpha:
+                self._exchange()
+            stage = max(alpha, _STAGE * min(stage, self._outside.max()))
+            aim = max(max_gap, _GAP_SHARE * gap) if self._outside.max() > alpha else max_gap
+            part = self._part.solve(stage, aim, max_iter - n_iter)
+            n_iter += part.n_iter
+            self._check_the_rest()
+            gap = self._gap(alpha)
+            is_complete = stage == alpha and aim == max_gap and self._outside.max() <= alpha
+            # After an exact solution, the few columns still missing cost little.
+            is_close = gap <= (1e-12 * self.total if self._part.is_exact else max_gap)
+            if is_complete or (is_close and gap <= max_gap) or part.gap > aim or n_iter >= max_iter:
+                return Outcome(gap, n_iter)
+
+    def _gap(self, alpha: float) -> float:
+        balance = self._part.balance()
+        strongest = max(balance.strongest, float(self._outside.max()))
+        return balance._replace(strongest=strongest).gap(alpha)
+
+    def _check_the_rest(self) -> None:
+        """Find the strength of each column that is not held."""
+        self.correlations = self._design.correlate(self._target - self._part.coef @ self._rows)
+        self._outside = np.maximum(
+            self.correlations, 0 if self._part.positive else -self.correlations
+        )
+        self._outside[self._held] = 0
+
+    def _exchange(self) -> None:
+        """Hold the columns in use, and as spares the strongest of the others."""
+        part, n_held = self._part, len(self._held)
+        n_used = np.count_nonzero(part.coef)
+        size = n_used + max(_MIN_SPARE, int(_SPARE_SHARE * min(n_used, self._design.n_rows)))
+        size = min(n_held if size < 1.1 * n_held else size, self._design.n_columns)
+
+        strengths = self._outside.copy()
+        inside = part.correlations if part.positive else np.abs(part.correlations)
+        strengths[self._held] = np.where(part.coef == 0, inside, np.inf)
+        wanted = np.zeros(len(strengths), dtype=bool)
+        wanted[strongest(strengths, size)] = True
+        places = np.concatenate([np.flatnonzero(~wanted[self._held]), np.arange(n_held, size)])
+        self._outside = np.where(wanted, 0.0, strengths)
+        wanted[self._held] = False
+
+        if size > n_held:
+            self._grow(size)
+        self._hold(places, np.flatnonzero(wanted))
+        part.replace_idle_columns(self._gram, self._rows @ self._target)
+
+    def _grow(self, size: int) -> None:
+        n_held = len(self._held)
+        rows, gram = np.empty((size, self._design.n_rows)), np.empty((size, size))
+        rows[:n_held], gram[:n_held, :n_held] = self._rows, self._gram
+        self._held, self._rows, self._gram = np.resize(self._held, size), rows, gram
+
+    def _hold(self, places: Ints, columns: Ints) -> None:
+        self._held[places] = columns
+        self._design.take_into(self._rows, places, columns)
+        arrivals = self._rows[places]
+
+        def multiply(start: int, stop: int) -> None:
+            with np.errstate(over="ignore", invalid="ignore"):
+                self._gram[start:stop, places] = self._rows[start:stop] @ arrivals.T
+
+        size = len(self._held)
+        length = max(block_length(size, arrivals.size // 16), min(256, -(-size // 2)))
+        map_blocks(multiply, size, length, self._design.n_jobs)
+        self._gram[places] = self._gram[:, places].T
+        require_finite(self._gram.diagonal(), arrivals)
+
+
+def strongest(strengths: Floats, count: int) -> Ints:
+    """Return the places of the `count` highest values, taking the first of any that tie."""
+    if count >= len(strengths):
+        return np.arange(len(strengths))
+    cutoff = np.partition(strengths, -count)[-count]
+    above = np.flatnonzero(strengths > cutoff)
+    return np.concatenate([above, np.flatnonzero(strengths == cutoff)[: count - len(above)]])
