@@ -1,0 +1,53 @@
+"""What a model file remembers about the user's columns."""
+
+from typing import Literal, TypeAlias
+
+import msgspec
+
+from pared.table._options import DateOrder, Task
+
+Kind: TypeAlias = Literal["number", "category", "date", "time"]
+Label: TypeAlias = str | int | float | bool
+
+
+class Column(msgspec.Struct, frozen=True, omit_defaults=True):
+    """How to turn each cell of a column into one number.
+
+    Attributes
+    ----------
+    kind
+        A category becomes its place in `levels`, a date days since 1970, and a time hours.
+    position, table_width, target_position
+        Where the column stood, by which it is found in a file that has no header.
+    levels
+        The categories. An empty one is what a missing cell means, in a column of ticks.
+    missing
+        The spellings of a missing cell that the user gave.
+    missing_codes
+        Numbers, such as -999, that were found to stand for a missing cell.
+    unit
+        Text that follows each number, such as "kg".
+    """
+
+    name: str
+    kind: Kind
+    position: int
+    table_width: int
+    target_position: int | None = None
+    levels: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    missing_codes: tuple[float, ...] = ()
+    unit: str = ""
+    date_order: DateOrder | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.position < self.table_width or self.position == self.target_position:
+            raise ValueError(f"column {self.name!r} has no place in its table")
+
+
+class Target(msgspec.Struct, frozen=True):
+    """The column to predict. A class's code is its place in `classes`, which a number lacks."""
+
+    name: str
+    task: Task
+    classes: tuple[Label, ...] = ()

@@ -1,0 +1,55 @@
+"""CSV, TSV and their kin."""
+
+import itertools
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+import polars as pl
+
+from pared.table._layout import HEAD_ROWS, Layout, Row, find_layout, find_separator, split_rows
+from pared.table._numbers import decimal_mark
+from pared.table._options import ReadOptions
+from pared.table._table import Source, TableError
+from pared.table._text_file import TextFile
+
+_JUDGED_CELLS = 20_000
+_OTHER_FORMAT = re.compile(r'\s*(?:<[!?a-zA-Z]\w*[\s>].*<|<[!?]|\[?\s*\{\s*")', re.DOTALL)
+
+
+def delimited_layout(file: TextFile, reading: ReadOptions, expected: Collection[str]) -> Layout:
+    above = reading.header_row or 0
+    lines = file.head(above + HEAD_ROWS, at_least=above + 8)
+    _refuse_other_formats(file.name, "".join(lines[:3])[:1000])
+    separator = reading.separator
+    if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):  # Excel's hint.
+        separator, lines[0] = separator or declared[1], "\n"
+    separator = separator or find_separator(lines[max(0, above - 1) :])
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
+        raise TableError(f"The separator cannot be {separator!r}. Give one such as ; or tab.")
+
+    rows = split_rows(lines, separator)
+    if not rows and lines:
+        raise TableError(
+            f"{file.name}, line 1: there seems to be one endless cell. Pass the right --separator."
+        )
+    kind = "TSV" if separator == "\t" else "CSV"
+    source = Source(file.name, kind, encoding=file.encoding, separator=separator)
+    names, first_line, source = find_layout(rows, source, reading, expected)
+    first_line = first_line or (source.header_line or 0) + 1
+    decimal = reading.decimal or _decimal([row for row in rows if row.line >= first_line])
+    # Where the decimal mark is a comma, spreadsheets choose another separator.
+    decimal = decimal or ("." if separator == "," else None)
+    return Layout(names, first_line, replace(source, decimal=decimal))
+
+
+def _refuse_other_formats(name: str, start: str) -> None:
+    if "\0" in start or _OTHER_FORMAT.match(start):
+        raise TableError(
+            f"{name} is not a table that pared reads. Save it as CSV, TSV, xlsx, Parquet or ARFF."
+        )
+
+
+def _decimal(rows: list[Row]) -> str | None:
+    cells = itertools.islice((cell for row in rows for cell in row.cells), _JUDGED_CELLS)
+    return decimal_mark(pl.Series(list(set(cells)), dtype=pl.String))

@@ -1,0 +1,117 @@
+"""Tables whose cells have types already: frames, dicts and Parquet files."""
+
+import datetime
+import numbers
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from pared.table._limits import check_shape
+from pared.table._names import name_columns
+from pared.table._options import ReadOptions
+from pared.table._table import Source, Table, TableError
+
+_BATCH_CELLS = 2**21
+_FRAME = Source("the table", "frame")
+_DTYPES: dict[type, type[pl.DataType]] = {str: pl.String, float: pl.Float64, bool: pl.Boolean}
+
+
+def table_from_frame(frame: Any, reading: ReadOptions | None = None) -> Table:
+    """Return the table of a Polars or pandas frame, a dict of columns or a list of dicts.
+
+    >>> table_from_frame([{"size": 1.5}, {"size": "2", "colour": "red"}]).names
+    ['size', 'colour']
+    """
+    if isinstance(frame, pl.LazyFrame):
+        frame = frame.collect()
+    if isinstance(frame, pl.DataFrame):
+        return _table(frame.columns, frame.get_columns(), _FRAME, reading or ReadOptions())
+    if isinstance(frame, Sequence) and all(isinstance(row, Mapping) for row in frame):
+        keys = dict.fromkeys(key for row in frame for key in row)
+        if frame and not keys:
+            raise TableError("The rows have no columns. Give each as a dict of names and cells.")
+        frame = {key: [row.get(key) for row in frame] for key in keys}
+    if not hasattr(frame, "items"):
+        raise TableError(
+            f"A {type(frame).__name__} like this has no column names. Give a Polars or pandas "
+            "frame, a dict of columns, or a list with a dict for each row."
+        )
+    items = list(frame.items())
+    columns = [_series(name, column) for name, column in items]
+    if len(lengths := {len(column) for column in columns}) > 1:
+        raise TableError(
+            f"The columns have from {min(lengths):,} to {max(lengths):,} cells. "
+            "Give each the same number."
+        )
+    return _table([str(name) for name, _ in items], columns, _FRAME, reading or ReadOptions())
+
+
+def read_parquet(path: Path, reading: ReadOptions, whole: bool) -> Iterator[Table]:
+    source = Source(str(path), "Parquet")
+    try:
+        scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+        width = len(scan.collect_schema())
+        n_rows = scan.select(pl.len()).collect().item()
+        check_shape(source.name, n_rows * whole, width)
+        step = max(1, n_rows) if whole else max(1024, _BATCH_CELLS // max(1, width))
+        for start in range(0, n_rows, step):
+            frame = scan.slice(start, step).collect()
+            table = _table(frame.columns, frame.get_columns(), source, reading)
+            yield replace(table, lines=table.lines + start)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        reason = str(error).partition("\n")[0]
+        raise TableError(f"{path} is a damaged Parquet file ({reason}). Get a new copy.") from error
+
+
+def series_of(cells: Sequence[Any]) -> pl.Series:
+    """Return Python's values as a column of their one type, or else as text."""
+    kinds = set(map(type, cells)) - {type(None)}
+    if len(kinds) == 1 and (dtype := _DTYPES.get(next(iter(kinds)))):
+        return pl.Series(cells, dtype=dtype)
+    if kinds == {int, float} and all(abs(cell) < 2**53 for cell in cells if type(cell) is int):
+        return pl.Series(cells, dtype=pl.Float64)
+    return pl.Series([None if cell is None else text_of(cell) for cell in cells], dtype=pl.String)
+
+
+def text_of(cell: object) -> str:
+    if isinstance(cell, datetime.timedelta):
+        cell = cell.total_seconds()
+    if isinstance(cell, numbers.Real) and not isinstance(cell, numbers.Integral):
+        return str(cell).removesuffix(".0")
+    return str(cell)
+
+
+def _series(name: object, column: Any) -> pl.Series:
+    if isinstance(column, pl.Series):
+        return column
+    if isinstance(column, str | bytes | Mapping) or not hasattr(column, "__len__"):
+        raise TableError(
+            f"Column {name!r} is one value, not a list of cells. To give one row, put its dict in "
+            "a list."
+        )
+    dtype = getattr(column, "dtype", None)
+    if isinstance(dtype, np.dtype) and dtype.kind in "biufMm" and column.ndim == 1:
+        array = np.asarray(column)
+        return pl.Series(array.astype(f"{dtype.kind}8[us]") if dtype.kind in "Mm" else array)
+    if not hasattr(column, "isna"):
+        return series_of(list(column))
+    # Polars would need pyarrow for pandas's own types.
+    cells = series_of(np.where(column.isna(), None, column.to_numpy(dtype=object)).tolist())
+    return cells.cast(pl.String).cast(pl.Categorical) if str(dtype) == "category" else cells
+
+
+def _table(
+    written: Sequence[str], columns: Sequence[pl.Series], source: Source, reading: ReadOptions
+) -> Table:
+    names, source = name_columns(written, source)
+    named = dict(zip(names, columns, strict=True))
+    categories = {
+        name: () for name, each in named.items() if isinstance(each.dtype, pl.Categorical | pl.Enum)
+    }
+    cells = pl.DataFrame(named)
+    source = replace(source, decimal=reading.decimal, categories=categories)
+    return Table(cells, np.arange(1, cells.height + 1), source, reading)

@@ -1,0 +1,180 @@
+"""Finding the separator, the header and the first row of data among a file's first rows."""
+
+import csv
+import itertools
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from pared.table._dates import LOOKS_LIKE_MOMENT
+from pared.table._limits import check_shape
+from pared.table._missing import Missing
+from pared.table._names import loose_name, name_columns
+from pared.table._options import ReadOptions
+from pared.table._table import Source, TableError
+from pared.table._wording import counted, quoted
+
+HEAD_ROWS = 200
+
+_SEPARATORS = "\t;|,"  # A comma comes last, since cells hold commas for other reasons.
+_JUDGED_COLUMNS = 100
+_NUMBER = re.compile(r"(?i)[-+−(]?[$€£¥]?(?:[.,]?\d[\d.,' ]*(?:e[-+]?\d+)?|inf)\s?[%$€£¥)]?")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def n_filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+
+class Layout(NamedTuple):
+    names: list[str]
+    first_line: int  # Of the data.
+    source: Source
+
+
+def split_rows(lines: Sequence[str], separator: str) -> list[Row]:
+    """Return the rows of a file's first lines, as far as they can be made out."""
+    if separator == " ":
+        lines = [line.strip() + "\n" for line in lines]
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, line = [], 1
+    try:
+        for cells in reader:
+            rows.append(Row(line, list(map(str.strip, cells))))
+            line = reader.line_num + 1
+    except csv.Error:
+        pass  # Either the separator is wrong, or reading the data will name the line.
+    return rows
+
+
+def find_separator(lines: Sequence[str]) -> str:
+    """Return the separator that gives the most even rows and the most numbers."""
+    lines = [line for line in lines if line.strip()]
+    decimal_commas = all(re.fullmatch(r"-?\d+(,\d+)?\s*", line) for line in lines[1:])
+    if lines and decimal_commas and "," not in lines[0] and any("," in line for line in lines):
+        return ";"
+    scores = {each: _score(lines, each) for each in _SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
+    if scores[best] > 0:
+        return best
+    return " " if _score(lines, " ") > 1.25 else ","
+
+
+def _score(lines: Sequence[str], separator: str) -> float:
+    rows = split_rows(lines, separator) if any(separator in line for line in lines) else []
+    if (
+        not rows
+        or len(rows[0].cells) == len(rows[-1].cells) == len(rows[len(rows) // 2].cells) == 1
+    ):
+        return 0
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    cells = [cell for row in rows[-10:] for cell in row.cells[:_JUDGED_COLUMNS]]
+    n_numbers = sum(1 for cell in cells if _NUMBER.fullmatch(cell))
+    return max(widths.values()) / len(rows) + n_numbers / len(cells)
+
+
+def find_layout(
+    rows: Sequence[Row], source: Source, reading: ReadOptions, expected: Collection[str]
+) -> Layout:
+    """Find the table among the first rows. `expected` are names that a header is known to have."""
+    filled = [row for row in rows if row.n_filled]
+    if not filled:
+        raise TableError(f"{source.name} is empty. Give a table with a row for each example.")
+    check_shape(source.name, 0, max(len(row.cells) for row in filled))
+    start, has_header = _find_start(filled, source, reading, expected)
+    first = filled[start]
+    if start and not reading.header_row:
+        title = quoted(next(filter(None, filled[0].cells)))
+        skipped = f"Skipped {counted(start, 'row')} above the table, starting with {title}."
+        source = source.noting(skipped)
+    if not has_header:
+        names, source = name_columns([""] * len(first.cells), source)
+        source = source.noting("There is no header, so columns go by their place.")
+        return Layout(names, first.line, replace(source, has_header=False))
+    names, source = name_columns(first.cells, source)
+    later = (row.line for row in rows if row.line > first.line)
+    return Layout(names, next(later, 0), replace(source, header_line=first.line))
+
+
+def _find_start(
+    rows: Sequence[Row], source: Source, reading: ReadOptions, expected: Collection[str]
+) -> tuple[int, bool]:
+    """Return the place of the table's first row, and whether that is a header."""
+    if reading.header_row:
+        for place, row in enumerate(rows):
+            if row.line == reading.header_row:
+                return place, True
+        raise TableError(
+            f"{source.place(reading.header_row)}: there are no names here. Pass another "
+            "--header-row."
+        )
+    start = _past_titles(rows)
+    if reading.header_row is None:
+        if _has_names(rows[start], expected) or _is_header(rows[start:], Missing(reading)):
+            return start, True
+        above = rows[start - 1]
+        named = above.n_filled > 1 and not any(map(_is_value, above.cells))
+        if start and (named or _has_names(above, expected)):
+            return start - 1, True
+    # Without a header to end them, only rows of another shape, or with no value, are titles.
+    while start and len(rows[start - 1].cells) == len(rows[start].cells):
+        if not any(map(_is_value, rows[start - 1].cells)):
+            break
+        start -= 1
+    return start, False
+
+
+def _past_titles(rows: Sequence[Row]) -> int:
+    widths = Counter(len(row.cells) for row in rows)
+    width = max(widths, key=lambda width: (width > 1, widths[width], width))
+    fullest = max(row.n_filled for row in rows if len(row.cells) == width)
+    for place, row in enumerate(rows):
+        # pandas and R leave the name of the index empty.
+        over_index = len(row.cells) == width == row.n_filled + 1 and not row.cells[0]
+        if over_index or row.n_filled >= min(fullest, max(2, fullest // 2) + 1):
+            return place
+    raise AssertionError("the fullest row is full enough")
+
+
+def _has_names(row: Row, expected: Collection[str]) -> bool:
+    wanted = set(map(loose_name, itertools.islice(expected, _JUDGED_COLUMNS)))
+    return bool(wanted) and wanted <= set(map(loose_name, row.cells))
+
+
+def _is_header(rows: Sequence[Row], missing: Missing) -> bool:
+    first, *body = (row.cells[:_JUDGED_COLUMNS] + row.cells[_JUDGED_COLUMNS:][-5:] for row in rows)
+    n_values = n_names = n_recurring = n_words = 0
+    for cell, *below in itertools.zip_longest(first, *body, fillvalue=""):
+        if cell.lower() in missing.among_numbers:
+            continue
+        if _is_value(cell):
+            n_values += 1
+            continue
+        present = [each for each in below[:30] if each.lower() not in missing.among_numbers]
+        n_words += 1
+        n_recurring += cell in below
+        n_names += cell not in below and sum(map(_is_value, present)) > 0.8 * len(present) > 0
+    if n_names:
+        return True
+    if n_values:
+        return bool(body) and _is_scale(first) and not _is_scale(body[0]) and not n_recurring
+    return 2 * n_recurring <= n_words
+
+
+def _is_value(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell) or LOOKS_LIKE_MOMENT.match(cell))
+
+
+def _is_scale(cells: Sequence[str]) -> bool:
+    """Say whether the numbers of a row could be names: 0, 1, 2, years, or wavelengths."""
+    numbers = [float(cell) for cell in cells if re.fullmatch(r"[0-9]+(\.[0-9]+)?", cell)]
+    steps = [after - before for before, after in itertools.pairwise(numbers)]
+    if steps and set(steps) == {1} and numbers[0] in (0, *range(1900, 2100)):
+        return len(numbers) > 2 or numbers[0] > 0
+    return len(numbers) >= 10 and (min(steps) > 0 or max(steps) < 0)

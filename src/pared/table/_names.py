@@ -1,0 +1,84 @@
+"""Giving every column a name of its own, and finding the one that a user or a model means."""
+
+import difflib
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from pared.table._table import Source, Table, TableError
+from pared.table._wording import listed, quoted
+
+
+def tidy_name(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def loose_name(name: str) -> str:
+    """Return what is left of a name without letter case, spaces, underscores and hyphens."""
+    return re.sub(r"[\s_]+|(?<=\w)-(?=\w)", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def name_columns(written: Sequence[str], source: Source) -> tuple[list[str], Source]:
+    """Return a distinct name for each header cell, and the source with what had to be made up."""
+    tidied = [tidy_name(name) for name in written]
+    taken, uses = set(tidied), Counter[str]()
+    names, unnamed, renamed = [], set(), []
+    for position, given in enumerate(tidied, start=1):
+        name = stem = given or f"column_{position}"
+        uses[stem] += 1
+        while name in taken and not (given and uses[stem] == 1):
+            uses[stem] += name != stem or uses[stem] == 1
+            name = f"{stem}_{uses[stem]}"
+        taken.add(name)
+        names.append(name)
+        if not given:
+            unnamed.add(name)
+        elif name != given:
+            renamed.append(name)
+    if renamed:
+        source = source.noting(f"Columns that repeat a name were renamed {listed(renamed)}.")
+    return names, replace(source, unnamed=frozenset(unnamed))
+
+
+class NameFinder:
+    """Finds a table's columns by their exact names, or else loosely."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._exact = set(table.names)
+
+    def find(self, wanted: str, purpose: str) -> str:
+        """Return the name as the table has it. `purpose` follows it in the error."""
+        if wanted in self._exact:
+            return wanted
+        source = self._table.source
+        number = "" if source.has_header or not wanted.isdigit() else "column"
+        matches = self._loose.get(number + loose_name(wanted), [])
+        if len(matches) == 1:
+            return matches[0]
+        raise TableError(
+            f"{source.name} has no column {quoted(wanted)} {purpose}. {self._hint(wanted)}"
+        )
+
+    @cached_property
+    def _loose(self) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for name in self._table.names:
+            names[loose_name(name)].append(name)
+        return dict(names)
+
+    def _hint(self, wanted: str) -> str:
+        names, key = self._table.names, loose_name(wanted)
+        if not self._table.source.has_header:
+            return (
+                f"It seems to have no header, so its columns are column_1 to {names[-1]}. "
+                "If it has one, pass --header-row."
+            )
+        nearest = difflib.get_close_matches(key, self._loose, n=1)
+        nearest += [other for other in self._loose if key and key in other]
+        if nearest:
+            return f"Did you mean {' or '.join(map(quoted, self._loose[nearest[0]][:3]))}?"
+        return f"Its columns are {listed(names)}."

@@ -1,0 +1,116 @@
+"""A text file, gzipped or not, as blocks of whole lines."""
+
+import contextlib
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from pared.table._limits import MAX_LINE_CHARACTERS, check_unpacking
+from pared.table._table import TableError
+from pared.table._wording import quoted
+
+# What spreadsheets and databases write.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1252", "cp1251", "gb18030", "cp932", "cp949"),
+)
+_SURVEY_BYTES = 2**20
+_HEAD_CHARACTERS = 2**20
+
+
+class TextFile:
+    """Reads decoded lines with newlines for ends, and counts them."""
+
+    def __init__(self, path: Path, binary: IO[bytes], encoding: str | None) -> None:
+        self.name = str(path)
+        self.n_lines, sample = _survey(path, binary)
+        self.encoding = encoding or _detect(sample)
+        try:
+            self._text = io.TextIOWrapper(binary, self.encoding)
+        except LookupError:
+            raise TableError(
+                f"There is no encoding {quoted(encoding)}. Try --encoding utf-8 or cp1252."
+            ) from None
+        self.rewind(1)
+
+    def rewind(self, line: int) -> None:
+        """Make this line, from 1, the next to be read."""
+        self._text.seek(0)
+        self.next_line = 1
+        if self._text.read(1) != "\ufeff":
+            self._text.seek(0)
+        while self.next_line < line and self.readline():
+            pass
+
+    def readline(self) -> str:
+        line = self._text.readline(MAX_LINE_CHARACTERS + 1)
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise TableError(
+                f"{self.name}, line {self.next_line}: the line is past the limit of "
+                f"{MAX_LINE_CHARACTERS:,} characters. Give a table with one row on each line."
+            )
+        self.next_line += 1
+        return line
+
+    def head(self, n_lines: int, at_least: int) -> list[str]:
+        """Return the next lines, and fewer of them where they are long."""
+        lines: list[str] = []
+        size = 0
+        while len(lines) < (n_lines if size < _HEAD_CHARACTERS else at_least):
+            if not (line := self.readline()):
+                break
+            lines.append(line)
+            size += len(line)
+        return lines
+
+    def block(self, n_characters: int) -> str:
+        """Return about this much text, ending with a newline, or nothing at the end of the file."""
+        text = self._text.read(n_characters)
+        if not text:
+            return ""
+        self.next_line += text.count("\n")
+        rest = self.readline()
+        if rest or not text.endswith("\n"):
+            return text + rest.removesuffix("\n") + "\n"
+        self.next_line -= 1
+        return text
+
+
+@contextlib.contextmanager
+def open_text(path: Path, gzipped: bool, encoding: str | None) -> Iterator[TextFile]:
+    try:
+        with gzip.open(path) if gzipped else path.open("rb") as binary:
+            yield TextFile(path, binary, encoding)  # type: ignore[arg-type]
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise TableError(f"{path} is a damaged gzip file ({error}). Get a new copy.") from error
+    except UnicodeError as error:
+        raise TableError(
+            f"{path} is not text in one encoding ({error}). Pass the right --encoding, or save it "
+            "again as UTF-8."
+        ) from error
+
+
+def _survey(path: Path, binary: IO[bytes]) -> tuple[int, bytes]:
+    """Return about the number of lines, and the first bytes that can show the encoding."""
+    packed_bytes, n_bytes, n_lines, sample = path.stat().st_size, 0, 0, b""
+    while block := binary.read(_SURVEY_BYTES):
+        n_bytes += len(block)
+        check_unpacking(str(path), packed_bytes, n_bytes)
+        n_lines += block.count(b"\n") or block.count(b"\r")
+        if not sample and (not block.isascii() or b"\0" in block):
+            sample = block + binary.read(4)  # Room for a character that the block cuts.
+    return n_lines, sample
+
+
+def _detect(sample: bytes) -> str:
+    if not sample:
+        return "utf-8"
+    import chardet  # Slow to load, and most tables are ASCII.
+
+    found = chardet.detect(
+        sample, max_bytes=len(sample), include_encodings=_ENCODINGS, compat_names=False
+    )
+    return found["encoding"] or "utf-8"

@@ -1,0 +1,125 @@
+"""Reading a table's columns the way a model learned them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pared._numeric import Floats
+from pared.table._column import Column
+from pared.table._dates import read_moments, require_moments
+from pared.table._missing import Missing
+from pared.table._names import NameFinder
+from pared.table._numbers import Flaw, Numbers, read_numbers, require_numbers
+from pared.table._remarks import Remarks
+from pared.table._stacks import side_by_side, stacked_text
+from pared.table._table import Table, TableError
+from pared.table._wording import counted, quoted
+from pared.table._words import category_codes, read_words
+
+
+@dataclass(frozen=True, eq=False)
+class Readout:
+    """One number for each cell, (n_rows, n_columns), and what needed care on the way."""
+
+    values: Floats
+    remarks: Remarks
+
+    @property
+    def notes(self) -> list[str]:
+        return self.remarks.notes
+
+
+def read_values(table: Table, columns: Sequence[Column]) -> Readout:
+    """Read the given columns as they were learned, whatever this table's cells look like.
+
+    Raises
+    ------
+    TableError
+        If a column is absent, or a cell is not the number or date that its column should hold.
+
+    Examples
+    --------
+    >>> from pared.table import table_from_frame, understand
+    >>> learned = understand(table_from_frame({"zone": ["01", "02", "01"], "m2": [50, 75, 62]}))
+    >>> read_values(table_from_frame([{"m2": "1 200", "zone": 2.0}]), learned.columns).values
+    array([[1.0e+00, 1.2e+03]])
+    """
+    remarks = Remarks(len(table), on_reading=table.source.notes)
+    if len(table) == 0:
+        return Readout(np.empty((0, len(columns))), remarks)
+    found = dict(zip(locate(table, columns), columns, strict=True))
+    spellings = {spelling for column in columns for spelling in column.missing}
+    reading = replace(table.reading, missing=(*table.reading.missing, *spellings))
+    units = {name: column.unit for name, column in found.items() if column.unit}
+    table, missing = without_units(replace(table, reading=reading), units), Missing(reading)
+
+    numbers = read_numbers(table, [name for name in found if found[name].kind == "number"])
+    words = read_words(table, [name for name in found if found[name].kind == "category"])
+    read = []
+    for name, column in found.items():
+        if column.kind == "number":
+            require_numbers(table, name, numbers[name])
+            codes = [code for code in column.missing_codes if code not in missing.real_numbers]
+            read.append(measurements(name, numbers[name], codes, remarks))
+        elif column.kind == "category":
+            values, unseen = category_codes(words[name], column.levels, missing)
+            read.append(values)
+            if unseen:
+                remarks.unseen[name] = sum(words[name].counts[word] for word in unseen)
+                remarks.examples[name] = unseen[0]
+        else:
+            moments = read_moments(table, name, column.kind, column.date_order)
+            require_moments(table, name, moments)
+            read.append(moments.values)
+    values = side_by_side(read, len(table))
+    names = list(found)
+    remarks.empty.update({names[j]: len(table) for j in np.flatnonzero(np.isnan(values).all(0))})
+    return Readout(values, remarks)
+
+
+def measurements(name: str, numbers: Numbers, codes: Sequence[float], remarks: Remarks) -> Floats:
+    """Return a column's numbers, with NaN for its missing-value codes and for infinity."""
+    if n_infinite := len(numbers.rows_with(Flaw.INFINITE)):
+        remarks.infinite[name] = n_infinite
+    if not codes:
+        return numbers.values
+    return np.where(np.isin(numbers.values, codes), np.nan, numbers.values)
+
+
+def without_units(table: Table, units: Mapping[str, str]) -> Table:
+    bare = [
+        stacked_text([table[name]]).str.strip_chars().str.strip_suffix(unit).alias(name)
+        for name, unit in units.items()
+    ]
+    return replace(table, cells=table.cells.with_columns(bare)) if bare else table
+
+
+def locate(table: Table, columns: Sequence[Column]) -> list[str]:
+    """Return the table's name for each column: by name, or by place if there is no header."""
+    if not table.source.has_header:
+        return [table.names[_position(table, column)] for column in columns]
+    finder, purpose = NameFinder(table), "for the model"
+    names = [finder.find(column.name, purpose) for column in columns]
+    taken = {name for name, column in zip(names, columns, strict=True) if name == column.name}
+    for name, column in zip(names, columns, strict=True):
+        if name != column.name and name in taken:
+            raise TableError(
+                f"{table.source.name} has no column {quoted(column.name)} {purpose}, which needs "
+                f"{quoted(name)} as well. Add it."
+            )
+        taken.add(name)
+    return names
+
+
+def _position(table: Table, column: Column) -> int:
+    width = len(table.names)
+    if width == column.table_width:
+        return column.position
+    if width == column.table_width - 1 and column.target_position is not None:
+        return column.position - (column.position > column.target_position)
+    raise TableError(
+        f"{table.source.name} has no header and {counted(width, 'column')}, but the model was "
+        f"fitted on a table of {column.table_width:,}. Give the same columns, with or without the "
+        f"target, or add a header with names such as {quoted(column.name)}."
+    )
