@@ -250,3 +250,33 @@ def test_refuses_values_that_are_not_finite(value, name, form, shape):
 def test_refuses_a_count_that_makes_no_sense(wanted):
     with pytest.raises(ValueError, match="n_components must be"):
         PCA(wanted).fit(sample(10, 3))
+
+
+def test_a_failed_fit_does_not_let_other_columns_reach_the_old_map():
+    pca = PCA(2).fit(sample(10, 3))
+    with pytest.raises(ValueError, match="n_components"):
+        pca.fit(sample(10, 1))
+    with pytest.raises(ValueError, match="Fit again"):
+        pca.transform(sample(10, 1))
+
+
+def test_sparse_offsets_with_a_row_of_zeros():
+    X = sample(20_000, 4) + 1e4
+    X[7] = 0
+    exact = decomposition.PCA(svd_solver="full").fit(X)
+    ours = PCA().fit(sparse.csr_array(X))
+    assert_same_fit(ours, exact)
+    assert_allclose(ours.transform(sparse.csr_array(X)), exact.transform(X), atol=1e-6)
+
+
+def test_the_noise_beside_a_dominant_column_of_a_large_matrix():
+    small = sparse.random_array((6000, 5000), density=1e-3, rng=0, format="csr")
+    X = sparse.hstack([sample(6000, 1) * 1e9, small])
+    variances = (small.power(2).mean(axis=0) - small.mean(axis=0) ** 2) * 6000 / 5999
+    assert_allclose(PCA(1).fit(X).noise_variance_, variances.mean(), rtol=0.01)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_equal_variances_are_all_found(form):
+    pca = PCA(20).fit(form(np.kron(np.diag([3.0] * 19 + [1.0] * 1400), [[1], [-1]])))
+    assert_allclose(pca.singular_values_, np.sqrt([18] * 19 + [2]))

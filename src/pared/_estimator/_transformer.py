@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import assert_all_finite, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -30,6 +31,8 @@ class MapTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         # A linear map carries NaN and infinity into its result, which saves a pass over the rows.
         spreads_nan = isinstance(self.map_, LinearMap) and self.map_.n_outputs > 0
         rows = self._validate_rows(X, reset=False, check_finite=not spreads_nan)
+        if rows.shape[1] != self.map_.n_inputs:  # Kernels check no bounds.
+            raise NotFittedError("The last call of fit failed, on other columns. Fit again.")
         coordinates = self.map_(rows).astype(rows.dtype, copy=False)
         if not np.isfinite(coordinates).all():
             self._require_finite(rows)

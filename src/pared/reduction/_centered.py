@@ -13,6 +13,7 @@ from pared._numeric import Floats, map_blocks
 from pared._numeric.eigen import SymmetricOperator
 from pared._numeric.simd import LANES
 
+_CACHE_LINE_BYTES = 64
 _MAX_PARTS = 16
 _PART_CELLS = 2**18  # Less work than this is not worth a thread.
 _SUMS_CELLS = 2**17  # More parts than two must not add up to more partial sums than this.
@@ -64,7 +65,7 @@ class CenteredRows(ABC):
         product = np.empty(vectors.shape)
         for first in range(0, vectors.shape[1], LANES):
             group = vectors[:, first : first + LANES]
-            lanes = np.zeros((self.size, LANES))
+            lanes = zero_lanes(self.size)
             lanes[:, : group.shape[1]] = group
             product[:, first : first + LANES] = self._square_times_lanes(lanes)[:, : group.shape[1]]
         return _less_mean(product) if self.is_wide else product
@@ -87,6 +88,13 @@ def sum_over_parts(
     for other in others:
         total += other
     return total
+
+
+def zero_lanes(length: int) -> Floats:
+    """Return zeros, (length, LANES), whose rows do not straddle cache lines as NumPy's would."""
+    spare = np.zeros((length + 1) * LANES)
+    first = -spare.ctypes.data % _CACHE_LINE_BYTES // spare.itemsize
+    return spare[first : first + length * LANES].reshape(length, LANES)
 
 
 def _less_mean(vectors: Floats) -> Floats:

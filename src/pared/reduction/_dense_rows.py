@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from pared._numeric import Floats, kernel, map_blocks, require_memory
 from pared._numeric.eigen import SymmetricOperator
 from pared._numeric.simd import LANES, load, multiply_add, splat, store
-from pared.reduction._centered import CenteredRows, sum_over_parts
+from pared.reduction._centered import CenteredRows, sum_over_parts, zero_lanes
 
 _BLOCK_CELLS = 2**16  # A shifted block stays in the cache until it has been multiplied.
+_SMALL_CELLS = 2**18  # So few are shifted once, and multiplied in one piece.
 _SAMPLE_ROWS = 32
 _TILE = 8  # Rows whose sums fit in registers.
 _PANEL = 4 * _TILE  # Rows that stay in the cache between their two products.
@@ -25,12 +26,16 @@ class DenseRows(CenteredRows):
         super().__init__(*rows.shape)
         self._tall = rows.T if self.is_wide else rows
         self.shift = _rough_mean(rows)
+        self._is_shifted = not self.shift.any()
+        if rows.size <= _SMALL_CELLS:
+            self._tall, self._is_shifted = self._block(slice(None)), True
         self._square = None
         if self.size <= 800 + 25 * count:
             self._square = self._form_square()
             self.trace = float(self._square.trace())
         else:
             shifted = self._padded[: self.length, : self.size]
+            self._tall, self._is_shifted = shifted, True
             self.offset = np.einsum("ij->i" if self.is_wide else "ij->j", shifted) / self.n_rows
             self.trace = float(np.einsum("ij,ij", shifted, shifted)) - self.offset_squares
 
@@ -76,9 +81,9 @@ class DenseRows(CenteredRows):
         start_from = np.zeros(LANES) if self.is_wide else -(self.offset @ lanes)
 
         def multiply(start: int, stop: int) -> Floats:
-            product = np.zeros((padded.shape[1], LANES))
+            product = zero_lanes(padded.shape[1])
             part = padded[start * _PANEL : stop * _PANEL]
-            _add_square_product(part, lanes, start_from, np.empty((_PANEL, LANES)), product)
+            _add_square_product(part, lanes, start_from, zero_lanes(_PANEL), product)
             return product
 
         n_panels = len(padded) // _PANEL
@@ -99,13 +104,17 @@ class DenseRows(CenteredRows):
         return padded
 
     def _block_rows(self, at_least: int) -> int:
+        if self._tall.size <= _SMALL_CELLS:
+            return self.length
         return max(_BLOCK_CELLS // self.size, at_least, _PANEL)
 
     @np.errstate(invalid="ignore", over="ignore")
     def _block(self, where: slice) -> Floats:
+        if self._is_shifted:
+            return self._tall[where].astype(np.float64, copy=False)
         shift = self.shift[where, None] if self.is_wide else self.shift
-        block = self._tall[where]
-        return block - shift if shift.any() else block.astype(np.float64, copy=False)
+        shifted: Floats = self._tall[where] - shift
+        return shifted
 
     def _sum_over_blocks(self, term: Callable[[slice], Floats], block_rows: int) -> Floats:
         @np.errstate(invalid="ignore", over="ignore")
@@ -115,7 +124,7 @@ class DenseRows(CenteredRows):
                 total += term(slice(first, min(first + block_rows, stop)))
             return total
 
-        cells = self._tall.size
+        cells = self._tall.size * (1 + self.size // 128)
         return sum_over_parts(add_up, self.length, work_cells=cells, sum_cells=self.size**2)
 
 

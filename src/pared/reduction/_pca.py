@@ -182,8 +182,8 @@ class PCA(MapTransformer):
         if isinstance(self.n_components, Integral):
             return min(int(self.n_components), len(shares))
         if isinstance(self.n_components, Real):
-            enough = 1 + np.count_nonzero(shares.cumsum() <= float(self.n_components))
-            return int(min(enough, max(np.count_nonzero(shares), 1)))
+            enough = 1 + int(np.count_nonzero(shares.cumsum() <= float(self.n_components)))
+            return min(enough, int(np.count_nonzero(shares)) or 1)
         if self.n_components == "mle" and spectrum.n_rows >= self.n_features_in_:
             return most_likely_count(shares, spectrum.n_rows)
         return len(shares)

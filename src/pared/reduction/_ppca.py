@@ -39,7 +39,8 @@ class GaussianModel(NamedTuple):
         if n_columns > n_axes:
             energy += np.square(deviations - along @ self.axes).sum(axis=1) * precision.noise
             energy += (n_columns - n_axes) * math.log(self.noise)
-        return -(energy + n_columns * math.log(2 * math.pi)) / 2
+        energy += n_columns * math.log(2 * math.pi)
+        return -energy / 2
 
 
 def most_likely_count(variances: Floats, n_rows: int) -> int:

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from pared._numeric import Floats, kernel
 from pared._numeric.centering import shift_full_columns
 from pared._numeric.simd import LANES, load, multiply_add, splat, store
-from pared.reduction._centered import CenteredRows, sum_over_parts
+from pared.reduction._centered import CenteredRows, sum_over_parts, zero_lanes
 
 
 class SparseRows(CenteredRows):
@@ -35,7 +35,7 @@ class SparseRows(CenteredRows):
         start_from = np.zeros(LANES) if self.is_wide else -(self.offset @ lanes)
 
         def multiply(start: int, stop: int) -> Floats:
-            product = np.zeros((self.size + 1, LANES))
+            product = zero_lanes(self.size + 1)
             bounds = tall.indptr[start : stop + 1]
             _add_square_product(bounds, tall.indices, tall.data, lanes, start_from, product)
             return product

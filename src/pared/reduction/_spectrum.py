@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pared._numeric import Floats, Matrix, require_memory
+from pared._numeric import Floats, Matrix, require_memory, single_threaded_blas
 from pared._numeric.eigen import leading_eigenpairs, with_standard_signs
 from pared.reduction._centered import CenteredRows
 from pared.reduction._dense_rows import DenseRows
@@ -61,7 +61,8 @@ def find_spectrum(rows: Matrix, count: int) -> Spectrum:
     if not math.isfinite(widest):
         raise NotFiniteError("The values of X span more than float64 can hold. Scale X down.")
     unit = 2.0 ** max(math.frexp(widest)[1] - 1, -1000)
-    return _solve(_center(rows.astype(np.float64) / unit, n_sought), n_sought, n_exact, unit)
+    scaled = rows.astype(np.float64) * (1 / unit)
+    return _solve(_center(scaled, n_sought), n_sought, n_exact, unit)
 
 
 def merge(first: Spectrum, second: Spectrum) -> Spectrum:
@@ -70,7 +71,8 @@ def merge(first: Spectrum, second: Spectrum) -> Spectrum:
     step = (second.shift - first.shift) + (second.offset - first.offset)
     between = math.sqrt(first.n_rows * second.n_rows / n_rows) * step
     within = [each.singular_values[:, None] * each.axes for each in (first, second)]
-    _, singular_values, axes = np.linalg.svd(np.vstack([*within, between]), full_matrices=False)
+    with single_threaded_blas():  # Threads slow this down for all but thousands of columns.
+        _, singular_values, axes = np.linalg.svd(np.vstack([*within, between]), full_matrices=False)
     singular_values[singular_values <= _ZERO_SHARE * singular_values[0]] = 0.0
     offset = first.offset + step * (second.n_rows / n_rows)
     axes = with_standard_signs(axes[:n_rows])

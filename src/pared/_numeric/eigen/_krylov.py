@@ -9,6 +9,7 @@ from pared._numeric import Floats, single_threaded_blas
 from pared._numeric.eigen._types import Eigenpairs, SymmetricOperator
 
 _ROUNDING = 8 * np.finfo(np.float64).eps
+_TINY = np.finfo(np.float64).tiny
 _BLOCKS_BETWEEN_RESTARTS = 10
 
 
@@ -31,27 +32,31 @@ def block_lanczos(
 ) -> Eigenpairs:
     """Grow a Krylov space until the residuals of its leading Ritz pairs are small enough."""
     space = _KrylovSpace(operator, basis_capacity(count, operator.block_size), excluded)
+    next_look = 0
     for passes in itertools.count(1):
         space.extend()
         out_of_passes = passes >= max_passes
-        if space.length < count or not (space.is_full or out_of_passes or space.is_due(passes)):
+        if space.length < count or not (space.is_full or out_of_passes or passes >= next_look):
             continue
         values, weights, residuals = space.ritz_pairs()
         floor = max(negligible, _ROUNDING * np.abs(values).max())
-        allowed = np.maximum(tolerance * np.abs(values[:count]), floor)
-        converged = bool((residuals[:count] <= allowed).all())
+        allowed = np.maximum(tolerance * np.abs(values[:count]), floor or _TINY)
+        excess = float((residuals[:count] / allowed).max())
+        converged = excess <= 1
         if converged or out_of_passes:
             break
+        # A pass seldom gains two digits, so while many are missing a costly look can wait.
+        next_look = passes + min(space.look_cost_in_passes, int(np.log10(excess) / 2))
         if space.is_full:
             kept = count + (space.length - count) // 3
             space.restart(values[:kept], weights[:kept])
     if not converged:
         warnings.warn(
             f"The eigensolver did not converge in {passes} passes: a residual is "
-            f"{(residuals[:count] / allowed).max():.1e} times what is allowed. The eigenvalues lie "
+            f"{excess:.1e} times what is allowed. The eigenvalues lie "
             "close together, and their axes may be mixed.",
             NotConvergedWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
     return Eigenpairs(values[:count], weights[:count] @ space.basis[: space.length], converged)
 
@@ -69,6 +74,7 @@ class _KrylovSpace:
         self.excluded = excluded
         self.random = np.random.default_rng(0)
         self.length = 0
+        self.first_coupled = 0  # Only rounding ties the next block's image to rows before this.
         self.basis = np.empty((capacity, operator.size))
         self.projection = np.zeros((capacity, capacity))
         self._set_next_block(self.random.standard_normal((self.width, operator.size)))
@@ -77,9 +83,10 @@ class _KrylovSpace:
     def is_full(self) -> bool:
         return self.length + 2 * self.width > len(self.basis)
 
-    def is_due(self, passes: int) -> bool:
-        """Look at the Ritz pairs after every pass, or more rarely where that would cost more."""
-        return passes % (1 + 4 * self.length**2 // (self.width * self.basis.shape[1])) == 0
+    @property
+    def look_cost_in_passes(self) -> int:
+        """Roughly what `ritz_pairs` costs, where the operator itself costs nothing."""
+        return int(20 * self.length**2 // (self.width * self.basis.shape[1]))
 
     def extend(self) -> None:
         """Take the next block into the space, with one pass over the operator."""
@@ -91,6 +98,7 @@ class _KrylovSpace:
         with single_threaded_blas():
             self.projection[newest, newest] = image @ self.basis[newest].T
         coupling = self._set_next_block(image)
+        self.first_coupled = newest.start
         self.projection[self.length : self.length + self.width, newest] = coupling
 
     @single_threaded_blas()
@@ -110,7 +118,7 @@ class _KrylovSpace:
         self.projection[:] = 0.0
         self.projection[:kept, :kept] = np.diag(values)
         self.projection[kept : kept + self.width, :kept] = coupling
-        self.length = kept
+        self.length, self.first_coupled = kept, 0
 
     def _coupling(self) -> Floats:
         return self.projection[self.length : self.length + self.width, : self.length]
@@ -118,7 +126,6 @@ class _KrylovSpace:
     @single_threaded_blas()
     def _set_next_block(self, rows: Floats) -> Floats:
         """Store an orthonormal block for what is new in `rows`, and return their weights on it."""
-        known = self.basis[: self.length]
         unit = max(rows.max(), -rows.min()) or 1.0
         rows /= unit
         coupling = unit * np.eye(self.width)
@@ -127,6 +134,7 @@ class _KrylovSpace:
             if len(self.excluded):
                 rows -= (rows @ self.excluded.T) @ self.excluded
             noise = _ROUNDING * np.linalg.norm(rows) / np.sqrt(self.width)
+            known = self.basis[self.first_coupled if round_number == 1 else 0 : self.length]
             rows -= (rows @ known.T) @ known
             rotation, lengths, rows = _principal_directions(rows)
             # Where the space is closed under the operator, the search goes on at random.

@@ -5,7 +5,7 @@ import contextlib
 import numpy as np
 import scipy.linalg
 
-from pared._numeric import Floats, map_blocks, single_threaded_blas
+from pared._numeric import Floats, map_blocks, require_memory, single_threaded_blas
 from pared._numeric.eigen._krylov import basis_capacity, block_lanczos
 from pared._numeric.eigen._types import Eigenpairs, SymmetricOperator
 
@@ -13,7 +13,8 @@ _LAPACK_SIZE = 300  # Up to here LAPACK is quicker than Lanczos on a matrix that
 _LAPACK_SHARE = 1 / 30  # and at any size for more than this share of the eigenpairs.
 _SUBSET_SHARE = 1 / 5  # For more than this share, it is quickest to find them all.
 _ONE_THREAD_SIZE = 300
-_BLOCK_CELLS = 2**17  # BLAS multiplies a block this small without repacking it.
+_BLOCK_CELLS = 120_000  # BLAS multiplies a block this small without repacking it.
+_ONE_THREAD_CELLS = 2**19
 _SIGN_TIE = 1e-6
 
 
@@ -56,20 +57,15 @@ def leading_eigenpairs(
     if not 1 <= count <= room:
         raise ValueError(f"Cannot find {count} eigenpairs in a space of {room} dimensions.")
 
+    n_held = min(basis_capacity(count, operator.block_size), 2 * operator.size)
+    require_memory(16 * n_held * operator.size, f"Finding {count:,} axes", "Ask for fewer.")
+
     pairs = None
     if operator is matrix or (room > _LAPACK_SIZE and count < _LAPACK_SHARE * room):
-        # A block of b vectors finds b copies of an eigenvalue at most, so b copies may hide more.
-        width = max(operator.block_size, min(count, 2))
-        while pairs is None and 2 * basis_capacity(count, width) <= room:
-            operator = operator._replace(block_size=width)
-            pairs = block_lanczos(operator, count, excluded, tolerance, negligible, max_passes)
-            if pairs.converged and _most_copies(pairs.values, tolerance, negligible) >= width:
-                pairs, width = None, min(4 * width, count)
-    if pairs is None:
-        whole = isinstance(matrix, np.ndarray) and not len(excluded)
-        pairs = (
-            _by_lapack(np.asarray(matrix), count) if whole else _in_full(operator, count, excluded)
-        )
+        pairs = _by_lanczos(operator, count, excluded, tolerance, negligible, max_passes)
+    elif isinstance(matrix, np.ndarray) and not len(excluded):
+        pairs = _by_lapack(matrix, count)
+    pairs = pairs or _in_full(operator, count, excluded)
     return pairs._replace(vectors=with_standard_signs(pairs.vectors))
 
 
@@ -89,13 +85,36 @@ def with_standard_signs(vectors: Floats) -> Floats:
 
 def _as_operator(matrix: Floats) -> SymmetricOperator:
     def times(vectors: Floats) -> Floats:
+        if matrix.size <= _ONE_THREAD_CELLS:
+            with single_threaded_blas():
+                return (vectors.T @ matrix).T
         block_rows = max(_BLOCK_CELLS // len(matrix), vectors.shape[1])
         parts = map_blocks(
             lambda start, stop: matrix[start:stop] @ vectors, len(matrix), block_rows
         )
         return np.concatenate(parts)
 
-    return SymmetricOperator(len(matrix), times)
+    return SymmetricOperator(len(matrix), times, block_size=8)
+
+
+def _by_lanczos(
+    operator: SymmetricOperator,
+    count: int,
+    excluded: Floats,
+    tolerance: float,
+    negligible: float,
+    max_passes: int,
+) -> Eigenpairs | None:
+    """Return None if the search would fill much of the space, which LAPACK then does better."""
+    width = max(operator.block_size, min(count, 2))
+    while 2 * basis_capacity(count, width) <= operator.size - len(excluded):
+        operator = operator._replace(block_size=width)
+        pairs = block_lanczos(operator, count, excluded, tolerance, negligible, max_passes)
+        # A block of b vectors finds b copies of an eigenvalue at most, so b copies may hide more.
+        if not pairs.converged or _most_copies(pairs.values, tolerance, negligible) < width:
+            return pairs
+        width = min(4 * width, count)
+    return None
 
 
 def _most_copies(values: Floats, tolerance: float, negligible: float) -> int:
