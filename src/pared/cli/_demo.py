@@ -1,0 +1,48 @@
+"""`pared demo`."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from pared.cli._fit import fit
+from pared.cli._outputs import check_outputs, force_option
+
+
+@click.command(short_help="Run `pared fit` on a bundled table.")
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    default="pared-demo",
+    show_default=True,
+    help="Where the table, the model and the result go.",
+)
+@force_option
+@click.pass_context
+def demo(context: click.Context, out: Path, force: bool) -> None:
+    """Run `pared fit` on the Wisconsin breast cancer table that comes with scikit-learn."""
+    table = out / "breast-cancer.csv"
+    check_outputs([table, out / "model.pared", out / "result.json"], [], force)
+    _write_table(table)
+
+    arguments = [str(table), "--target", "diagnosis", "--out", str(out), *["--force"] * force]
+    click.echo(f"$ pared fit {shlex.join(arguments)}", err=True)
+    with fit.make_context("fit", arguments, parent=context) as fit_context:
+        fit.invoke(fit_context)
+    applying = shlex.join([str(out / "model.pared"), str(table)])
+    click.echo(f"To use the model: pared apply {applying}", err=True)
+
+
+def _write_table(path: Path) -> None:
+    import polars as pl
+    from sklearn.datasets import load_breast_cancer
+
+    from pared._atomic import replacing
+
+    tumours = load_breast_cancer()
+    frame = pl.DataFrame(tumours.data, schema=tumours.feature_names.tolist())
+    diagnosis = pl.Series("diagnosis", tumours.target_names[tumours.target])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as file:
+        frame.with_columns(diagnosis).write_csv(file)

@@ -1,0 +1,125 @@
+"""Showing a comparison: its progress, then the answer, the ranking and the leaderboard."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Collection, Iterator
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from pared.cli._table_summary import plain
+
+if TYPE_CHECKING:
+    from pared.compare import Result, Scored, Winner
+
+_RANKING_ROWS = 15
+_BAR_WIDTH = 20
+
+
+@contextlib.contextmanager
+def showing_progress(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield a callback that moves a bar on standard error."""
+    columns = (label, BarColumn(), MofNCompleteColumn(), "fits", TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True)) as progress:
+        task = progress.add_task(label, total=None)
+        yield lambda done, total: progress.update(task, completed=done, total=total)
+
+
+def print_result(result: Result, already_noted: Collection[str]) -> None:
+    for note in result.notes:
+        if note not in already_noted:
+            Console(stderr=True).print(Text.assemble("Note: ", plain(note)))
+    Console(highlight=False).print(
+        "", _answer(result), "", _ranking(result), "", _leaderboard(result), sep="\n"
+    )
+
+
+def _answer(result: Result) -> Text:
+    winner, n_columns = result.winner, len(result.ranking)
+    if len(winner.columns) < n_columns:
+        model = f"{len(winner.columns):,} of {n_columns:,} columns"
+    elif winner.method == "none":
+        model = f"All {n_columns:,} columns"
+    else:
+        model = f"All {n_columns:,} columns, mapped to {winner.dimensions:,},"
+    return Text.assemble(
+        (model, "bold"),
+        " predict ",
+        plain(result.target),
+        f" with {result.metric} ",
+        (f"{result.score:.3f}", "bold"),
+        f" ± {result.score_error:.3f} ({winner.method}, {_learner(winner)}).\n",
+        f"All columns with no method score {result.baseline:.3f} ± {result.baseline_error:.3f}.\n",
+        f"Both scores are from {result.validation.scored_rows:,} rows, "
+        "none of which had a part in the choice that it scored.",
+    )
+
+
+def _ranking(result: Result) -> Table:
+    table = _table(f"Columns, ranked by {result.ranked_by}")
+    table.add_column("#", justify="right")
+    table.add_column("Column", overflow="fold")
+    table.add_column("In model")
+    table.add_column("Relief-F weight")
+    heaviest = max(*result.weights.values(), 1e-300)
+    for place, name in enumerate(result.ranking[:_RANKING_ROWS], start=1):
+        weight = result.weights[name]
+        bar = "#" * round(_BAR_WIDTH * max(weight, 0) / heaviest)
+        used = "yes" if name in result.winner.columns else ""
+        table.add_row(str(place), plain(name), used, f"{weight: .4f} {bar}")
+    if (more := len(result.ranking) - _RANKING_ROWS) > 0:
+        table.caption = f"and {more:,} more in result.json"
+    return table
+
+
+def _leaderboard(result: Result) -> Table:
+    from pared.compare import Skipped
+
+    table = _table("The best of each method, and the winner (cross-validated)")
+    for heading in ("Method", "Size", "Learner", "Score", ""):
+        table.add_column(heading, justify="right" if heading == "Size" else "left")
+    shown = set()
+    for candidate in result.candidates:
+        if isinstance(candidate, Skipped):
+            table.add_row(candidate.method, "", "", "skipped", plain(candidate.skipped))
+            continue
+        won = _identity(candidate) == _identity(result.winner)
+        if won or candidate.method not in shown:
+            remarks = ["winner"] * won
+            if candidate.sampled_rows:
+                remarks.append(f"on a sample of {candidate.sampled_rows:,} rows")
+            table.add_row(
+                candidate.method,
+                f"{candidate.size:,}",
+                _learner(candidate),
+                f"{candidate.score:.3f} ± {candidate.error:.3f}",
+                ", ".join(remarks),
+                style="bold" if won else None,
+            )
+        shown.add(candidate.method)
+    table.caption = "The winner is the smallest within one standard error of the best."
+    return table
+
+
+def _table(title: str) -> Table:
+    return Table(
+        title=title,
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        title_justify="left",
+        caption_justify="left",
+        min_width=68,
+    )
+
+
+def _identity(model: Scored | Winner) -> tuple[str, int, int | None]:
+    return model.method, model.size, model.n_neighbors
+
+
+def _learner(model: Scored | Winner) -> str:
+    return "linear" if model.n_neighbors is None else f"{model.n_neighbors} nearest"

@@ -1,0 +1,98 @@
+"""What the catalogue says of a method, and what fitting one gives."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+
+from pared._maps import AnyMap, ColumnSubset, OrderedMap
+from pared._numeric import Floats, Ints
+from pared.compare._training import Training
+from pared.table import Encoder
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a method's cost and sizes depend on."""
+
+    rows: int  # That it is fitted on.
+    mapped_rows: int  # That its map is then applied to.
+    columns: int  # The user's.
+    encoded: int
+    classes: int  # 0 for a number.
+
+
+@dataclass(frozen=True)
+class RankedColumns:
+    """The user's columns, best first. Size k keeps the first k of them, or all that there are."""
+
+    order: Ints
+    weights: Floats | None = None  # In the same order.
+
+    def columns(self, encoder: Encoder, size: int) -> Ints:
+        return np.sort(self.order[:size])
+
+    def dimensions(self, size: int) -> int:
+        return min(size, len(self.order))
+
+    def map(self, encoder: Encoder, size: int) -> AnyMap:
+        """Return the map from the encoding of `columns` alone."""
+        n_encoded = int(np.isin(encoder.sources, self.order[:size]).sum())
+        return ColumnSubset(n_encoded, np.arange(n_encoded))
+
+    def views(self, encoder: Encoder, encoded: Floats, sizes: Sequence[int]) -> Iterator[Floats]:
+        """Yield the coordinates of encoded rows at each size."""
+        for size in sizes:
+            yield encoded.compress(np.isin(encoder.sources, self.order[:size]), axis=1)
+
+
+@dataclass(frozen=True)
+class RankedAxes:
+    """A map of all columns whose best coordinates come first. Size k keeps the first k."""
+
+    widest: OrderedMap
+
+    def columns(self, encoder: Encoder, size: int) -> Ints:
+        return np.arange(encoder.n_inputs)
+
+    def dimensions(self, size: int) -> int:
+        return min(size, self.widest.n_outputs)
+
+    def map(self, encoder: Encoder, size: int) -> AnyMap:
+        whole = size >= self.widest.n_outputs
+        return cast(AnyMap, self.widest if whole else self.widest.leading(size))
+
+    def views(self, encoder: Encoder, encoded: Floats, sizes: Sequence[int]) -> Iterator[Floats]:
+        coordinates = self.widest(encoded)
+        for size in sizes:
+            yield coordinates[:, :size]
+
+
+Reduction = RankedColumns | RankedAxes
+
+
+@dataclass(frozen=True)
+class Method:
+    """An entry of the catalogue.
+
+    Attributes
+    ----------
+    fit
+        Fits on some rows, once, for every size up to the one given.
+    largest_size
+        The most columns or coordinates worth trying. Below 1, the method has nothing to offer.
+    cost
+        An estimate of one fit's seconds on one core. It decides whether the method gets all rows,
+        a sample or none; no clock is read, so that results repeat.
+    nested
+        Whether the start of a result is a result too. If not, only the largest size is tried.
+    """
+
+    name: str
+    fit: Callable[[Training, int], Reduction]
+    largest_size: Callable[[Shape], int]
+    cost: Callable[[Shape], float]
+    nested: bool = True
+    ranks_columns: bool = False
+    needs_classes: bool = False

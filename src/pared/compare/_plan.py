@@ -1,0 +1,79 @@
+"""How much work a table gets. It follows from the table's size, never from the clock."""
+
+from dataclasses import dataclass, replace
+
+from pared.compare._method import Method, Reduction, Shape
+from pared.compare._training import Training
+
+# A method that cannot afford this many rows is skipped.
+MIN_SAMPLE_ROWS = 200
+_EVERY_SIZE_UP_TO = 6
+
+
+@dataclass(frozen=True)
+class Effort:
+    nested_rows: int  # Up to this size, every fold takes a turn at scoring the choice.
+    compared_rows: int  # A larger table is compared on a sample.
+    compared_cells: int  # Likewise.
+    method_seconds: float  # Of estimated cost, for all of one method's folds together.
+    size_step: float  # The ratio between the sizes tried.
+
+    def sample_size(self, n_encoded: int) -> int:
+        return max(min(self.compared_rows, self.compared_cells // n_encoded), 5 * MIN_SAMPLE_ROWS)
+
+
+EFFORTS = {
+    "quick": Effort(500, 5_000, 2_000_000, method_seconds=1, size_step=2),
+    "normal": Effort(3_000, 20_000, 10_000_000, method_seconds=6, size_step=1.5),
+    "thorough": Effort(20_000, 100_000, 100_000_000, method_seconds=120, size_step=1.25),
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How one method will be tried."""
+
+    method: Method
+    sizes: tuple[int, ...]
+    max_rows: int
+
+    def fit(self, training: Training) -> Reduction:
+        return self.method.fit(training.sample(self.max_rows), self.sizes[-1])
+
+
+@dataclass(frozen=True)
+class Skip:
+    method: Method
+    reason: str
+
+
+def plan_method(method: Method, shape: Shape, effort: Effort, n_fits: int) -> Plan | Skip:
+    """Choose a method's sizes and rows, or say why it cannot run."""
+    if method.needs_classes and not shape.classes:
+        return Skip(method, "it learns from classes, and the target is a number")
+    seconds = effort.method_seconds / n_fits
+    shape = replace(shape, rows=affordable_rows(method, shape, seconds))
+    if method.cost(shape) > seconds:
+        return Skip(method, "it is too costly for a table of this size; a higher --effort may do")
+    largest = method.largest_size(shape)
+    if largest < 1:
+        return Skip(method, "the table is too small for it")
+    return Plan(
+        method, _ladder(largest, effort.size_step) if method.nested else (largest,), shape.rows
+    )
+
+
+def affordable_rows(method: Method, shape: Shape, seconds: float) -> int:
+    """Return the most rows that a fit can afford, or else the fewest that are of any use."""
+    rows = shape.rows
+    while rows > MIN_SAMPLE_ROWS and method.cost(replace(shape, rows=rows)) > seconds:
+        rows = max(MIN_SAMPLE_ROWS, int(rows * 0.9))
+    return rows
+
+
+def _ladder(largest: int, step: float) -> tuple[int, ...]:
+    """Return sizes from 1 to `largest`: every small one, then each about `step` times the last."""
+    sizes = list(range(1, min(largest, _EVERY_SIZE_UP_TO) + 1))
+    while sizes[-1] < largest:
+        sizes.append(min(largest, round(sizes[-1] * step)))
+    return tuple(sizes)

@@ -1,0 +1,63 @@
+"""What a comparison found, as `result.json` holds it."""
+
+import msgspec
+
+
+class Winner(msgspec.Struct, frozen=True):
+    method: str
+    learner: str  # "neighbors" or "linear".
+    n_neighbors: int | None
+    size: int
+    columns: list[str]  # Those that the model reads, best first.
+    dimensions: int
+
+
+class Scored(msgspec.Struct, frozen=True):
+    """A candidate's cross-validated score. These made the choice, so the best of them flatter."""
+
+    method: str
+    learner: str
+    n_neighbors: int | None
+    size: int  # Columns kept, or coordinates made.
+    score: float
+    error: float
+    fold_scores: list[float]
+    sampled_rows: int | None  # Where the method could not afford every training row.
+
+
+class Skipped(msgspec.Struct, frozen=True):
+    method: str
+    skipped: str
+
+
+class Validation(msgspec.Struct, frozen=True):
+    scheme: str  # "nested" or "holdout".
+    folds: int
+    compared_rows: int
+    scored_rows: int
+
+
+class Result(msgspec.Struct, frozen=True):
+    """The outcome. `score` and `baseline` come from rows that had no part in any choice."""
+
+    target: str
+    task: str
+    rows: int
+    metric: str
+    score: float
+    score_error: float
+    baseline: float
+    baseline_error: float
+    winner: Winner
+    ranking: list[str]
+    ranked_by: str
+    weights: dict[str, float]  # Relief-F's, for every column.
+    set_aside: dict[str, str]
+    notes: list[str]
+    validation: Validation
+    effort: str
+    seed: int
+    candidates: list[Scored | Skipped]
+
+    def to_json(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self)) + b"\n"

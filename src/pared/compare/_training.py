@@ -1,0 +1,76 @@
+"""The rows that one fit may learn from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pared._numeric import Floats, Ints
+from pared.table import Dataset, Encoder
+
+# A sample takes this many rows of every class before it takes rows in proportion.
+_RARE_CLASS_ROWS = 50
+
+
+def class_count(dataset: Dataset) -> int:
+    """Return the number of classes, which is 0 where the target is a number."""
+    return len(dataset.target.classes) if dataset.target else 0
+
+
+def sample_rows(dataset: Dataset, shuffled_rows: Ints, n_rows: int) -> Ints:
+    """Return at most `n_rows` of the rows, still shuffled, without losing a rare class."""
+    if len(shuffled_rows) <= n_rows or not class_count(dataset):
+        return shuffled_rows[:n_rows]
+    classes = dataset.y[shuffled_rows]
+    counts = np.bincount(classes)
+    place_in_class = np.argsort(np.argsort(classes, kind="stable"))
+    place_in_class -= (counts.cumsum() - counts)[classes]
+    turn = place_in_class - _RARE_CLASS_ROWS
+    turn = np.where(turn < 0, turn, turn / counts[classes])
+    return shuffled_rows[np.sort(np.argsort(turn, kind="stable")[:n_rows])]
+
+
+@dataclass(frozen=True)
+class Training:
+    """Some rows of a data set, with an encoder that has seen no others.
+
+    The rows are shuffled. Neighbours that tie are taken in order, and a table that is sorted by
+    its target would otherwise always give them the first class.
+    """
+
+    dataset: Dataset
+    rows: Ints
+    encoder: Encoder
+    seed: int
+
+    @classmethod
+    def of(cls, dataset: Dataset, rows: Ints, seed: int) -> Self:
+        return cls(dataset, rows, Encoder.fit(dataset.values[rows], dataset.categorical), seed)
+
+    def sample(self, n_rows: int) -> Self:
+        if n_rows >= len(self.rows):
+            return self
+        return replace(self, rows=sample_rows(self.dataset, self.rows, n_rows))
+
+    @property
+    def values(self) -> Floats:
+        """One number for each of the user's columns: categories as codes, missing cells as NaN."""
+        return self.dataset.values[self.rows]
+
+    @cached_property
+    def encoded(self) -> Floats:
+        return self.encoder(self.values)
+
+    @property
+    def y(self) -> NDArray[Any]:
+        return self.dataset.y[self.rows]
+
+    @property
+    def n_classes(self) -> int:
+        return class_count(self.dataset)
+
+    @property
+    def task(self) -> str:
+        return "classification" if self.n_classes else "regression"

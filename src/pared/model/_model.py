@@ -1,0 +1,91 @@
+"""Columns, encoder, map and learner: the whole way from a user's rows to a prediction."""
+
+import os
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pared._maps import AnyLearner, AnyMap, Record
+from pared._numeric import Floats
+from pared.model._file import read_record, write_record
+from pared.table import Column, Encoder, Target, read_values, table_from_frame
+
+
+class Model(Record, frozen=True, tag="model"):
+    """A fitted model, which needs only the columns that it names.
+
+    Attributes
+    ----------
+    method
+        The name of the method that fitted the map.
+    columns
+        The user's columns that the model reads, and how it reads each.
+    target, learner
+        None in a model that only gives coordinates.
+    """
+
+    method: str
+    columns: tuple[Column, ...]
+    encoder: Encoder
+    map: AnyMap
+    target: Target | None = None
+    learner: AnyLearner | None = None
+
+    def __post_init__(self) -> None:
+        joints = [
+            (len(self.columns), self.encoder.n_inputs),
+            (self.encoder.n_outputs, self.map.n_inputs),
+            (self.target is None, self.learner is None),
+        ]
+        if self.learner is not None and self.target is not None:
+            joints.append((self.map.n_outputs, self.learner.n_inputs))
+            joints.append((len(self.target.classes), self.learner.n_classes))
+        if any(given != taken for given, taken in joints):
+            raise ValueError("the model's parts do not fit together")
+
+    def predict(self, frame: Any) -> NDArray[Any]:
+        """Return a label or a number for each row of a frame, a dict of columns or a list of dicts.
+
+        Columns are found by name. Cells that needed care, such as unseen categories, are
+        reported in a warning.
+        """
+        return self.predictions(self.transform(frame))
+
+    def transform(self, frame: Any) -> Floats:
+        """Return the coordinates, (n_rows, n_dimensions), that the learner sees."""
+        readout = read_values(table_from_frame(frame), self.columns)
+        for note in readout.notes:
+            warnings.warn(note, stacklevel=2)
+        return self.coordinates(readout.values)
+
+    def coordinates(self, values: Floats) -> Floats:
+        """Return the coordinates of rows that `pared.table.read_values` has read."""
+        if len(values) == 0:
+            return np.empty((0, self.map.n_outputs))
+        return self.map(self.encoder(values))
+
+    def predictions(self, coordinates: Floats) -> NDArray[Any]:
+        """Return the label or the number that the learner gives each row of coordinates."""
+        if self.learner is None or self.target is None:
+            raise ValueError("This model was fitted without a target. Use transform instead.")
+        answers: Any = self.learner.predict(coordinates) if len(coordinates) else []
+        if self.target.classes:
+            return np.array(self.target.classes).take(answers)
+        return np.asarray(answers)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to a file, atomically."""
+        write_record(self, path)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model file. It holds only numbers and text, so loading it runs no code.
+
+    Raises
+    ------
+    ModelError
+        If the file is missing, damaged, too large or from a newer pared.
+    """
+    return read_record(path, Model)
