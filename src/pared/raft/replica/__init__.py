@@ -1,0 +1,49 @@
+"""A server without a runtime: the core, its storage, sessions and a state machine, joined."""
+
+from pared.raft.replica._job import Job
+from pared.raft.replica._replica import Replica, StoppedError, Work
+from pared.raft.replica._requests import (
+    Answers,
+    Busy,
+    CloseSession,
+    Commands,
+    Done,
+    Failure,
+    NotLeader,
+    OpenSession,
+    OutOfOrder,
+    Queries,
+    Refused,
+    Reply,
+    Request,
+    SessionExpired,
+    SessionOpened,
+    Transfer,
+)
+from pared.raft.replica._sessions import answer_each
+from pared.raft.replica._status import Status
+
+__all__ = [
+    "Answers",
+    "Busy",
+    "CloseSession",
+    "Commands",
+    "Done",
+    "Failure",
+    "Job",
+    "NotLeader",
+    "OpenSession",
+    "OutOfOrder",
+    "Queries",
+    "Refused",
+    "Replica",
+    "Reply",
+    "Request",
+    "SessionExpired",
+    "SessionOpened",
+    "Status",
+    "StoppedError",
+    "Transfer",
+    "Work",
+    "answer_each",
+]

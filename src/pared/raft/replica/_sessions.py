@@ -1,0 +1,169 @@
+"""Exactly-once commands, as a layer over any state machine (§8, thesis §6.3)."""
+
+import inspect
+import itertools
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator
+
+import msgspec
+from msgspec import Struct
+
+from pared.raft._machine import StateMachine
+from pared.raft.replica._requests import (
+    MAX_FAILURE_CHARACTERS,
+    Answers,
+    CloseSession,
+    Commands,
+    Done,
+    Failure,
+    Logged,
+    OutOfOrder,
+    Reply,
+    SessionExpired,
+    SessionOpened,
+)
+
+# Counted for every stored answer, so that the limit in bytes also bounds empty ones.
+_ANSWER_OVERHEAD_BYTES = 40
+
+
+class Batch(Struct, frozen=True, array_like=True):
+    """The content of one log entry.
+
+    It carries the time that its leader has counted since its last batch, and that leader's
+    limits, so sessions expire at the same place in the log on every server.
+    """
+
+    elapsed_ticks: int
+    session_idle_ticks: int
+    max_sessions: int
+    max_session_bytes: int
+    requests: list[Logged]
+
+
+class _Session(Struct, array_like=True):
+    id: int
+    used_at_ticks: int
+    first_serial: int  # Of `answers`.
+    answers: list[bytes | Failure]
+
+
+class _Table(Struct, array_like=True):
+    clock_ticks: int
+    opened: int
+    stored_bytes: int
+    sessions: list[_Session]
+
+
+class Sessions:
+    def __init__(self, machine: StateMachine) -> None:
+        if inspect.isgeneratorfunction(machine.snapshot):
+            raise TypeError(
+                f"{type(machine).__name__}.snapshot is a generator, so it would read the state "
+                "while later commands change it. Copy the state first, and return a generator."
+            )
+        self._machine = machine
+        self._load(_Table(clock_ticks=0, opened=0, stored_bytes=0, sessions=[]))
+
+    def apply(self, batch: Batch) -> list[Reply]:
+        self._clock_ticks += batch.elapsed_ticks
+        replies = [self._apply(request) for request in batch.requests]
+        self._expire(batch)
+        return replies
+
+    def query(self, queries: list[bytes]) -> Answers:
+        return Answers(answer_each(self._machine.query, queries))
+
+    def snapshot(self) -> Iterable[bytes]:
+        """Return a frozen view: the sessions in one piece, and then the machine's pieces."""
+        copies = [
+            _Session(session.id, session.used_at_ticks, session.first_serial, session.answers[:])
+            for session in self._sessions.values()
+        ]
+        table = _Table(self._clock_ticks, self._opened, self._stored_bytes, copies)
+        return itertools.chain(map(msgspec.msgpack.encode, [table]), self._machine.snapshot())
+
+    def restore(self, pieces: Iterator[bytes]) -> None:
+        self._load(msgspec.msgpack.decode(next(pieces), type=_Table))
+        self._machine.restore(pieces)
+
+    def _load(self, table: _Table) -> None:
+        self._clock_ticks = table.clock_ticks
+        self._opened = table.opened
+        self._stored_bytes = table.stored_bytes
+        # The one unused for longest comes first.
+        self._sessions = OrderedDict((session.id, session) for session in table.sessions)
+
+    def _apply(self, request: Logged) -> Reply:
+        if isinstance(request, Commands):
+            return self._run(request)
+        if isinstance(request, CloseSession):
+            self._close(request.session)
+            return Done()
+        self._opened += 1
+        self._sessions[self._opened] = _Session(self._opened, self._clock_ticks, 0, [])
+        return SessionOpened(self._opened)
+
+    def _run(self, request: Commands) -> Reply:
+        session = self._sessions.get(request.session)
+        if session is None:
+            return SessionExpired()
+        session.used_at_ticks = self._clock_ticks
+        self._sessions.move_to_end(session.id)
+        self._forget_below(session, request.settled_below)
+
+        next_serial = session.first_serial + len(session.answers)
+        if request.first_serial > next_serial:
+            return OutOfOrder(next_serial)
+        unseen = request.commands[next_serial - request.first_serial :]
+        answers = answer_each(self._machine.apply, unseen)
+        session.answers += answers
+        self._stored_bytes += _size_bytes(answers)
+
+        start = max(request.first_serial - session.first_serial, 0)
+        end = max(request.first_serial + len(request.commands) - session.first_serial, 0)
+        return Answers(session.answers[start:end], session.first_serial + start)
+
+    def _forget_below(self, session: _Session, serial: int) -> None:
+        count = serial - session.first_serial
+        if count > 0:
+            self._stored_bytes -= _size_bytes(session.answers[:count])
+            del session.answers[:count]
+            session.first_serial = serial
+
+    def _close(self, session_id: int) -> None:
+        if session := self._sessions.pop(session_id, None):
+            self._stored_bytes -= _size_bytes(session.answers)
+
+    def _expire(self, batch: Batch) -> None:
+        while self._sessions:
+            oldest = next(iter(self._sessions.values()))
+            if (
+                self._clock_ticks - oldest.used_at_ticks <= batch.session_idle_ticks
+                and len(self._sessions) <= batch.max_sessions
+                and self._stored_bytes <= batch.max_session_bytes
+            ):
+                return
+            self._close(oldest.id)
+
+
+def _size_bytes(answers: list[bytes | Failure]) -> int:
+    return sum(map(len, answers)) + _ANSWER_OVERHEAD_BYTES * len(answers)
+
+
+def answer_each(method: Callable[[bytes], bytes], arguments: list[bytes]) -> list[bytes | Failure]:
+    """Return what clients are told of calls to a state machine."""
+    answers: list[bytes | Failure] = []
+    for argument in arguments:
+        try:
+            answer = method(argument)
+            if type(answer) is not bytes:
+                raise TypeError(f"An answer must be bytes, not {type(answer).__name__}.")
+            answers.append(answer)
+        except (OSError, MemoryError):
+            raise
+        except Exception as error:
+            # A lone surrogate in the text would make every later snapshot fail to encode.
+            message = str(error)[:MAX_FAILURE_CHARACTERS].encode(errors="replace").decode()
+            answers.append(Failure(type(error).__name__, message))
+    return answers

@@ -1,0 +1,119 @@
+"""A real directory, on Linux or macOS."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
+
+import filelock
+
+from pared.raft.storage._errors import StorageError
+
+_LOCK = "lock"
+
+
+class FileDisk:
+    """A `Disk` on a directory, which it creates if need be and keeps locked until it is closed."""
+
+    def __init__(self, directory: str | os.PathLike[str]) -> None:
+        self._directory = Path(directory).absolute()
+        self._descriptors: dict[str, int] = {}
+        _create_durably(self._directory)
+        self._lock = filelock.FileLock(self._directory / _LOCK, thread_local=False)
+        try:
+            self._lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise StorageError(
+                f"{directory} is in use by another server. Stop it, or choose another directory."
+            ) from None
+
+    def close(self) -> None:
+        for name in list(self._descriptors):
+            self._forget(name)
+        self._lock.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def path(self, name: str) -> str:
+        return str(self._directory / name)
+
+    def names(self) -> list[str]:
+        return sorted(path.name for path in self._directory.iterdir() if path.name != _LOCK)
+
+    def size(self, name: str) -> int:
+        return (self._directory / name).stat().st_size
+
+    def read(self, name: str, offset: int, size: int) -> bytes:
+        with (self._directory / name).open("rb") as file:
+            file.seek(offset)
+            return file.read(size)
+
+    def write(self, name: str, offset: int, data: bytes) -> None:
+        with self._opened(name) as descriptor:
+            written = 0
+            while written < len(data):
+                written += os.pwrite(descriptor, memoryview(data)[written:], offset + written)
+
+    def truncate(self, name: str, size: int) -> None:
+        with self._opened(name) as descriptor:
+            os.ftruncate(descriptor, size)
+
+    def sync(self, name: str) -> None:
+        with self._opened(name) as descriptor:
+            _sync_data(descriptor)
+
+    def rename(self, name: str, new_name: str) -> None:
+        (self._directory / name).replace(self._directory / new_name)
+        self._forget(name)
+        self._forget(new_name)
+
+    def remove(self, name: str) -> None:
+        (self._directory / name).unlink()
+        self._forget(name)
+
+    def sync_directory(self) -> None:
+        _sync_directory(self._directory)
+
+    @contextlib.contextmanager
+    def _opened(self, name: str) -> Iterator[int]:
+        if name not in self._descriptors:
+            self._descriptors[name] = os.open(self.path(name), os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            yield self._descriptors[name]
+        except OSError as error:
+            error.filename = self.path(name)  # Calls on a descriptor leave it out.
+            raise
+
+    def _forget(self, name: str) -> None:
+        if name in self._descriptors:
+            os.close(self._descriptors.pop(name))
+
+
+def _create_durably(directory: Path) -> None:
+    if not directory.is_dir():
+        _create_durably(directory.parent)
+        directory.mkdir(exist_ok=True)
+        _sync_directory(directory.parent)
+
+
+def _sync_directory(directory: Path) -> None:
+    descriptor = os.open(directory, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _sync_data(descriptor: int) -> None:
+    if sys.platform == "darwin":
+        import fcntl
+
+        fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # Its fsync stops at the drive's cache.
+    else:
+        os.fdatasync(descriptor)
