@@ -71,7 +71,7 @@ def merge(first: Spectrum, second: Spectrum) -> Spectrum:
     step = (second.shift - first.shift) + (second.offset - first.offset)
     between = math.sqrt(first.n_rows * second.n_rows / n_rows) * step
     within = [each.singular_values[:, None] * each.axes for each in (first, second)]
-    with single_threaded_blas():  # Threads slow this down for all but thousands of columns.
+    with single_threaded_blas():  # Threads gain little on a large stack, and stall a small one.
         _, singular_values, axes = np.linalg.svd(np.vstack([*within, between]), full_matrices=False)
     singular_values[singular_values <= _ZERO_SHARE * singular_values[0]] = 0.0
     offset = first.offset + step * (second.n_rows / n_rows)
