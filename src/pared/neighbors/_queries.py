@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pared._estimator import check_choice, check_count, check_number
-from pared._numeric import Floats, Ints
+from pared._numeric import Floats, Ints, map_blocks
 from pared._numeric.search import Neighborhoods, NeighborIndex
 
 _METRIC_NAMES = {
@@ -25,6 +25,7 @@ _METRIC_NAMES = {
     "cosine": "cosine",
 }
 _MINKOWSKI_NAMES = {1: "manhattan", 2: "euclidean"}
+_COPY_BLOCK_CELLS = 2**20
 
 
 class IndexedRows(BaseEstimator):
@@ -43,10 +44,7 @@ class IndexedRows(BaseEstimator):
 
     def _index_rows(self, X: Any) -> None:
         name = _MINKOWSKI_NAMES[int(self.p or 0)] if self.metric == "minkowski" else self.metric
-        # A copy, so that the caller may change their array. Small integers fit float32 exactly.
-        dtype = np.result_type(X.dtype, np.float32)
-        rows = X.astype(dtype) if issparse(X) else X.astype(dtype, order="C")
-        self._index = NeighborIndex(rows, _METRIC_NAMES[name])
+        self._index = NeighborIndex(_own_copy(X, self.n_jobs), _METRIC_NAMES[name])
         self.effective_metric_ = name
         self.effective_metric_params_: dict[str, Any] = {}
         self.n_samples_fit_ = self._index.n_rows
@@ -182,6 +180,20 @@ def by_query(found: Neighborhoods, values: NDArray[Any]) -> NDArray[np.object_]:
     """Cut a value for each neighbour into an array for each query."""
     parts = (values[start:stop] for start, stop in itertools.pairwise(found.indptr.tolist()))
     return np.fromiter(parts, object, found.n_queries)
+
+
+def _own_copy(X: Any, n_jobs: int | None) -> Any:
+    """Copy the rows, so that the caller may change theirs. Small integers fit float32 exactly."""
+    dtype = np.result_type(X.dtype, np.float32)
+    if issparse(X):
+        return X.astype(dtype)
+    rows = np.empty(X.shape, dtype)
+
+    def copy(start: int, stop: int) -> None:
+        rows[start:stop] = X[start:stop]
+
+    map_blocks(copy, len(X), _COPY_BLOCK_CELLS // X.shape[1] + 1, n_jobs)
+    return rows
 
 
 def _checked_radius(radius: Any) -> float:

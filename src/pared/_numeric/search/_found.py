@@ -17,7 +17,7 @@ class Found(NamedTuple):
 
     distances: Floats
     indices: Ints
-    counts: Ints  # How many rows each heap holds; or one count, of all the rows listed.
+    counts: Ints  # How many rows each query holds. With a list, their total comes last.
     listed: Floats  # (room, 3), and empty when the nearest are sought.
 
     @classmethod
@@ -26,8 +26,9 @@ class Found(NamedTuple):
 
     @classmethod
     def within(cls, n_queries: int, radius: float, room: int) -> Self:
-        """The list is whole if its count stays below `room`."""
-        return cls(*empty_heaps(n_queries, 1, radius), np.zeros(1, np.int64), np.empty((room, 3)))
+        """The list is whole if the total is at most `room`."""
+        counts = np.zeros(n_queries + 1, np.int64)
+        return cls(*empty_heaps(n_queries, 1, radius), counts, np.empty((room, 3)))
 
     def sorted_heaps(self) -> tuple[Floats, Ints]:
         """Return each query's distances and rows, nearest first."""
@@ -38,8 +39,7 @@ class Found(NamedTuple):
 
     def sorted_list(self) -> tuple[Floats, Ints, Ints]:
         """Return the listed distances and rows, by query and nearest first, and their counts."""
-        listed = self.listed[: self.counts[0]]
-        counts = np.bincount(listed[:, _QUERY].astype(np.int64), minlength=len(self.distances))
+        listed, counts = self.listed[: self.counts[-1]], self.counts[:-1]
         distances, rows = np.empty(len(listed)), np.empty(len(listed), np.int64)
         _group(listed, counts.cumsum() - counts, distances, rows)
         sort_neighbors(distances, rows, counts)
@@ -53,9 +53,10 @@ def admit(found: Found, query: int, distance: float, row: int) -> None:
     if not distance <= distances[query, 0]:
         return
     if len(listed):
-        place = min(counts[0], len(listed) - 1)
+        place = min(counts[-1], len(listed) - 1)
         listed[place, _QUERY], listed[place, _ROW], listed[place, _DISTANCE] = query, row, distance
-        counts[0] += 1
+        counts[query] += 1
+        counts[-1] += 1
     elif counts[query] < distances.shape[1]:
         # Filling a heap from the bottom takes constant time a row, and the ceiling stays on top.
         counts[query] += 1

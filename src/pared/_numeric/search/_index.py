@@ -114,13 +114,13 @@ class NeighborIndex:
     def _list(self, search: Search, block: Matrix, radius: float) -> tuple[Floats, Ints, Ints]:
         """Search with room for a likely result, and again if that was too little."""
         n_queries = block.shape[0]
-        room = min(n_queries * self.n_rows + 1, _LIKELY_LISTED)
+        room = min(n_queries * self.n_rows, _LIKELY_LISTED)
         while True:
             found = Found.within(n_queries, radius, room)
             search.fill(block, found)
-            if found.counts[0] < room:
+            if found.counts[-1] <= room:
                 return found.sorted_list()
-            room = int(found.counts[0]) + 1
+            room = int(found.counts[-1])
             _require_room(3 * room, "Use a smaller radius")
 
     def _checked(self, queries: Matrix | None) -> tuple[Matrix | None, int]:

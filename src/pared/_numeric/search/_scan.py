@@ -13,26 +13,28 @@ from numpy.typing import NDArray
 
 from pared._numeric import Floats, Singles, kernel, map_blocks
 from pared._numeric._uncounted import uncounted
-from pared._numeric._vectors import smallest
 from pared._numeric.search._distance import COSINE, MANHATTAN, measure
 from pared._numeric.search._found import Found, admit
 from pared._numeric.search._sketch import Sketcher, rounding_error
+from pared._numeric.search._strips import (
+    NO_SCORE,
+    STRIP_ROWS,
+    lowest_score,
+    next_at_most,
+    score_strip,
+)
 from pared._numeric.search.heaps import NO_ROW
 from pared._numeric.search.tiles import (
     PANEL_ROWS,
     TILE_QUERIES,
     aligned_singles,
     empty_panels,
-    tile,
     write_panels,
 )
-from pared._numeric.simd import LANES, at_most, load, lowest_bit, minimum, splat
 
-# The rows that a tile's queries score before any is measured. They stay in cache for the next tile.
-_STRIP_PANELS = 8
-_STRIP_ROWS = _STRIP_PANELS * PANEL_ROWS
+_Bound = tuple[float, Floats, Floats]  # The stretch; each query's drift and (1 − ε)‖q′‖².
+
 _MAX_BEST_FIRST = 32
-_TAKEN = np.nan  # A score that passes no comparison.
 _PACKING_BLOCK_CELLS = 2**18
 
 
@@ -47,9 +49,10 @@ class Scan:
 
     def _pack(self, start: int, stop: int) -> None:
         sketches, _ = self._sketcher(self._rows[start:stop])
-        if self._metric != MANHATTAN:
-            sketches = _with_column(sketches, self._shrunk_squares(sketches))
         write_panels(sketches, self._panels, start)
+        if self._metric != MANHATTAN:
+            last_column = self._panels[start // PANEL_ROWS :, -1]
+            last_column.flat[: stop - start] = self._shrunk_squares(sketches)
 
     def _shrunk_squares(self, sketches: Singles) -> Floats:
         squares = np.empty(len(sketches))
@@ -61,12 +64,12 @@ class Scan:
         sketches, drift = self._sketcher(queries)
         squares = self._shrunk_squares(sketches)
         if self._metric != MANHATTAN:
-            sketches = _with_column(-2 * sketches, 1)
-        scores = aligned_singles(TILE_QUERIES, _STRIP_ROWS)
+            sketches = _multipliers(sketches)
+        scores = aligned_singles(TILE_QUERIES, STRIP_ROWS)
         bound = self._sketcher.stretch, drift, squares
         n_measured = _scan(
             self._metric, self._rows, self._panels, queries, sketches, bound, scores,
-            np.full(len(queries), np.inf, np.float32), found,
+            np.empty(len(queries), np.float32), found,
         )  # fmt: skip
         scoring = len(queries) * scan_nanoseconds(len(self._rows), self._sketcher.width)
         return scoring + n_measured * (20 + self._rows.shape[1] / 3)
@@ -81,10 +84,11 @@ def scan_nanoseconds(n_rows: int, width: int) -> float:
     return n_rows * (width + 3) / 45
 
 
-def _with_column(sketches: Singles, column: Floats | float) -> Singles:
-    longer = np.empty((len(sketches), sketches.shape[1] + 1), np.float32)
-    longer[:, :-1], longer[:, -1] = sketches, column
-    return longer
+def _multipliers(sketches: Singles) -> Singles:
+    """Return (−2q′, 1), whose dot product with a packed row is the row's score."""
+    multipliers = np.ones((len(sketches), sketches.shape[1] + 1), np.float32)
+    np.multiply(sketches, -2, out=multipliers[:, :-1])
+    return multipliers
 
 
 @kernel(reassociate=True)
@@ -104,89 +108,72 @@ def _scan(
     panels: Singles,
     queries: Floats,
     sketches: Singles,
-    bound: tuple[float, Floats, Floats],
+    bound: _Bound,
     scores: Singles,
     limits: Singles,
     found: Found,
 ) -> int:
-    stretch, drift, squares = bound
-    distances, indices, _, listed = found
-    # Taking a strip's lowest scores first spares measuring rows that they would push out.
-    n_best_first = 0 if len(listed) or distances.shape[1] > _MAX_BEST_FIRST else distances.shape[1]
+    """Take each strip of rows past all the queries. Return how many distances were measured."""
     n_measured = 0
     for query in range(len(queries)):
-        limits[query] = _limit(metric, distances[query, 0], stretch, drift[query], squares[query])
-    for start in range(0, len(rows), _STRIP_ROWS):
+        limits[query] = _limit(metric, bound, found, query)
+    for start in range(0, len(rows), STRIP_ROWS):
         for first in range(0, len(queries), TILE_QUERIES):
-            _score_strip(metric == MANHATTAN, sketches, first, panels, start, len(rows), scores)
+            score_strip(metric == MANHATTAN, sketches, first, panels, start, len(rows), scores)
             for query in range(first, min(first + TILE_QUERIES, len(queries))):
-                slot, place, n_picks = query - first, np.int64(0), n_best_first
-                while True:
-                    cut = limits[query]
-                    if n_picks >= 0:
-                        lowest = _lowest(scores, slot)
-                        if lowest > cut:
-                            break
-                        place = 0
-                        cut = lowest if n_picks else cut
-                    place = _next_at_most(scores, slot, place, cut)
-                    if place < 0:
-                        break
-                    scores[slot, place] = _TAKEN
-                    distance = measure(metric, rows, start + place, queries, query, rows.shape[1])
-                    admit(found, query, distance, start + place)
-                    limits[query] = _limit(
-                        metric, distances[query, 0], stretch, drift[query], squares[query]
+                if lowest_score(scores, query - first) <= limits[query]:
+                    n_measured += _measure_strip(
+                        metric, rows, start, queries, query, bound, scores, limits, found
                     )
-                    n_picks -= 1
-                    n_measured += 1
-                if distances[query, 0] == 0 and indices[query, 0] != NO_ROW:
-                    limits[query] = -np.inf  # No later row can precede k copies of the query.
     return n_measured
 
 
 @uncounted
-@kernel
-def _score_strip(
-    manhattan: bool,
-    sketches: Singles,
-    first: int,
-    panels: Singles,
+@kernel(inline=True)
+def _measure_strip(
+    metric: int,
+    rows: NDArray[Any],
     start: int,
-    n_rows: int,
+    queries: Floats,
+    query: int,
+    bound: _Bound,
     scores: Singles,
-) -> None:
-    for at in range(0, min(_STRIP_ROWS, n_rows - start), PANEL_ROWS):
-        tile(manhattan, sketches, first, panels, (start + at) // PANEL_ROWS, scores, at)
-    for slot in range(TILE_QUERIES):
-        for at in range(n_rows - start, _STRIP_ROWS):
-            scores[slot, at] = _TAKEN
+    limits: Singles,
+    found: Found,
+) -> int:
+    """Measure the rows that score within the query's limit, and return their number.
+
+    For a small k the k lowest go first, which spares measuring rows that they would push out.
+    """
+    slot, k = query % TILE_QUERIES, found.indices.shape[1]
+    n_best_first = 0 if len(found.listed) or k > _MAX_BEST_FIRST else k
+    n_measured = resume = 0
+    while True:
+        best_first = n_measured < n_best_first
+        cut = min(limits[query], lowest_score(scores, slot)) if best_first else limits[query]
+        place = next_at_most(scores, slot, np.int64(resume), cut)
+        if place < 0:
+            break
+        if best_first:
+            scores[slot, place] = NO_SCORE
+        else:
+            resume = place + 1
+        row = start + place
+        admit(found, query, measure(metric, rows, row, queries, query, rows.shape[1]), row)
+        limits[query] = _limit(metric, bound, found, query)
+        n_measured += 1
+    if found.distances[query, 0] == 0 and found.indices[query, 0] != NO_ROW:
+        limits[query] = -np.inf  # No later row can precede k copies of the query.
+    return n_measured
 
 
 @uncounted
 @kernel(inline=True)
-def _lowest(scores: Singles, slot: int) -> Any:
-    lowest = splat(np.float32(np.inf))
-    for at in range(0, _STRIP_ROWS, LANES):
-        lowest = minimum(load(scores, (slot, at)), lowest)
-    return smallest(lowest)
-
-
-@uncounted
-@kernel(inline=True)
-def _next_at_most(scores: Singles, slot: int, place: int, cut: Any) -> int:
-    """Return the first place with such a score, from the vector that holds `place` on; or -1."""
-    for at in range(place - place % LANES, _STRIP_ROWS, LANES):
-        hits = at_most(load(scores, (slot, at)), splat(cut))
-        if hits:
-            return int(at + lowest_bit(hits))
-    return -1
-
-
-@kernel(inline=True)
-def _limit(metric: int, distance: float, stretch: float, drift: float, squares: float) -> float:
-    """Return the highest score of a row that is within `distance` of the query."""
+def _limit(metric: int, bound: _Bound, found: Found, query: int) -> float:
+    """Return the highest score of a row that is near enough to be admitted."""
+    stretch, drift, squares = bound
+    distance = found.distances[query, 0]
     if metric == COSINE:
-        distance = math.sqrt(2 * distance + 1e-300)
-    reach = distance * stretch + drift
-    return reach if metric == MANHATTAN else reach * reach - squares
+        distance = math.sqrt(2 * distance + 1e-300)  # A smaller square may have underflowed.
+    reach = distance * stretch + drift[query]
+    return float(reach if metric == MANHATTAN else reach * reach - squares[query])
