@@ -36,7 +36,9 @@ def index_by(way, rows, metric="euclidean"):
     if way == "tree":
         search = Tree(index._rows, code)
     elif way == "projection":
+        # Columns of zeros make up the 16 that a projection needs.
         axes, _ = np.linalg.qr(np.random.default_rng(0).normal(size=(rows.shape[1], 5)))
+        axes = np.pad(axes, [(0, 0), (0, 11)])
         search = ProjectedScan(index._rows, code, axes.astype(np.float32), None)
     else:
         return index

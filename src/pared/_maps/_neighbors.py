@@ -60,7 +60,7 @@ class NeighborsLearner(Record, frozen=True, tag="neighbors"):
         found = Neighborhoods.of_nearest(distances, indices)
         return self.decide(found, weigh(found, self.weights))
 
-    def decide(self, found: Neighborhoods, weights: Floats) -> Floats | Ints:
+    def decide(self, found: Neighborhoods, weights: Floats) -> NDArray[Any]:
         """Predict from neighbourhoods of any size, given a weight for each neighbour."""
         if self.n_classes:
             return self._count(found, weights, np.empty((1, self.n_classes)))

@@ -5,7 +5,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 from sklearn.base import MultiOutputMixin
 from sklearn.utils.validation import validate_data
 
@@ -32,7 +31,7 @@ class Predictor(MultiOutputMixin, IndexedRows):
     def _validated(self, X: Any, y: Any) -> tuple[Any, NDArray[Any]]:
         self._check_parameters()
         X, y = validate_data(self, X, y, accept_sparse="csr", multi_output=True)
-        return X, y.toarray() if issparse(y) else y
+        return X, y if isinstance(y, np.ndarray) else y.toarray()
 
     def _learner(self, targets: NDArray[Any], n_classes: int) -> NeighborsLearner:
         # One search serves every output, so a learner is handed its neighbours and seeks none.

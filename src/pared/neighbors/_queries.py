@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, csr_matrix, issparse
+from scipy.sparse import csr_array, csr_matrix
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
@@ -185,7 +185,7 @@ def by_query(found: Neighborhoods, values: NDArray[Any]) -> NDArray[np.object_]:
 def _own_copy(X: Any, n_jobs: int | None) -> Any:
     """Copy the rows, so that the caller may change theirs. Small integers fit float32 exactly."""
     dtype = np.result_type(X.dtype, np.float32)
-    if issparse(X):
+    if not isinstance(X, np.ndarray):
         return X.astype(dtype)
     rows = np.empty(X.shape, dtype)
 

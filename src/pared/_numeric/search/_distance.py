@@ -84,7 +84,7 @@ def _sum(
             result += abs(gap) if manhattan else gap * gap
         return result
     n_odd = n_columns % LANES
-    gaps = _gaps(rows, row, queries, query, np.int64(0), sign, scale)
+    gaps = _gaps(rows, row, queries, query, 0, sign, scale)
     gaps = minimum(load(_KEEP_FIRST, LANES - n_odd), abs(gaps))
     lanes = gaps if manhattan else gaps * gaps
     for column in range(n_odd, n_columns, LANES):

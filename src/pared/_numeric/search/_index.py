@@ -1,6 +1,6 @@
 """The index that callers see: it checks its input and shares the queries among threads."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
@@ -138,7 +138,7 @@ class NeighborIndex:
         """Return some queries in float64, dense or sparse as the rows are."""
         block = self._rows[which] if queries is None else self._measurable(queries[which])
         if isinstance(self._rows, csr_array):
-            return csr_array(block, dtype=np.float64)
+            return csr_array(block).astype(np.float64, copy=False)
         return read_only(block.toarray() if isinstance(block, csr_array) else block, np.float64)
 
     def _nearby_order(
@@ -161,7 +161,7 @@ def _canonical(rows: Any) -> Matrix:
         return np.ascontiguousarray(
             rows, np.float32 if np.can_cast(rows.dtype, np.float32) else np.float64
         )
-    copy = csr_array(rows, dtype=np.float64, copy=True)
+    copy: csr_array = csr_array(cast(Any, rows), dtype=np.float64, copy=True)
     copy.check_format()  # Kernels check no bounds.
     copy.sum_duplicates()
     return copy

@@ -2,7 +2,8 @@
 
 Projecting on orthonormal axes can only shorten a distance, so a scan of the projections loses no
 neighbour. It is a loose filter, though, and pays only if it knows from the start how near the
-neighbours are. A quick scan of the very first axes finds rows that tell it.
+neighbours are. A quick scan of the very first axes finds rows that tell it. The rows are
+scanned in a tree's order, so that whole panels of them are out of reach.
 """
 
 from typing import Any
@@ -10,15 +11,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pared._numeric import Floats, Ints, Singles, kernel, single_threaded_blas
+from pared._numeric import Floats, Ints, Singles, kernel, map_blocks, single_threaded_blas
 from pared._numeric._uncounted import uncounted
 from pared._numeric.search._distance import EUCLIDEAN, measure, read_only
 from pared._numeric.search._found import Found, admit
 from pared._numeric.search._scan import Scan
 from pared._numeric.search._sketch import Sketcher
+from pared._numeric.search._tree import Tree
 from pared._numeric.search.heaps import NO_ROW
+from pared._numeric.simd import LANES
 
 _SAMPLE_ROWS = 1024
+_BLOCK_ROWS = 256
 _COLUMNS_PER_AXIS = 7
 _MIN_AXES, _MAX_AXES = 24, 160
 _AXES_PER_SCOUTING_AXIS = 5
@@ -32,11 +36,17 @@ class ProjectedScan:
 
     def __init__(self, rows: NDArray[Any], metric: int, axes: Singles, n_jobs: int | None) -> None:
         self._rows, self._metric = rows, metric
-        self._scan = Scan(rows, Sketcher(rows, metric, axes), n_jobs)
         n_leading = axes.shape[1] // _AXES_PER_SCOUTING_AXIS
-        self._scouting_sketcher = Sketcher(rows, metric, axes[:, :n_leading])
-        leading = read_only(self._scan.leading_columns(n_leading), rows.dtype)
+        self._scouting_sketcher = Sketcher(rows, metric, axes[:, :n_leading].copy())
+
+        def locate_rows(start: int, stop: int) -> Singles:
+            return self._scouting_sketcher(rows[start:stop])[0]
+
+        blocks = map_blocks(locate_rows, len(rows), _BLOCK_ROWS, n_jobs)
+        leading = read_only(np.concatenate(blocks), rows.dtype)
         self._scout = Scan(leading, Sketcher(leading, EUCLIDEAN), n_jobs)
+        order = Tree(leading[:, :LANES], EUCLIDEAN).order
+        self._scan = Scan(rows, Sketcher(rows, metric, axes), n_jobs, order)
 
     def locate(self, queries: Floats) -> Floats:
         """Return a few coordinates, in which near queries are near."""
@@ -75,7 +85,7 @@ def principal_axes(rows: NDArray[Any]) -> Singles | None:
         variances, turn = np.linalg.eigh((coordinates.T @ coordinates).astype(np.float64))
         if variances[-n_axes:].sum() <= _MIN_VARIANCE_SHARE * np.vdot(sample, sample):
             return None
-        return (basis @ turn[:, ::-1][:, :n_axes]).astype(np.float32)
+        return np.asarray(basis @ turn[:, ::-1][:, :n_axes], np.float32)
 
 
 @uncounted

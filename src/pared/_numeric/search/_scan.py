@@ -11,16 +11,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pared._numeric import Floats, Singles, kernel, map_blocks
+from pared._numeric import Floats, Ints, Singles, kernel, map_blocks
 from pared._numeric._uncounted import uncounted
-from pared._numeric.search._distance import COSINE, MANHATTAN, measure
+from pared._numeric.search._distance import COSINE, MANHATTAN, measure, read_only
 from pared._numeric.search._found import Found, admit
 from pared._numeric.search._sketch import Sketcher, rounding_error
 from pared._numeric.search._strips import (
+    NO_BOXES,
     NO_SCORE,
     STRIP_ROWS,
+    enclose_panels,
     lowest_score,
     next_at_most,
+    panels_in_reach,
     score_strip,
 )
 from pared._numeric.search.heaps import NO_ROW
@@ -34,21 +37,31 @@ from pared._numeric.search.tiles import (
 
 _Bound = tuple[float, Floats, Floats]  # The stretch; each query's drift and (1 − ε)‖q′‖².
 
+_AS_GIVEN = np.empty(0, np.int64)
 _MAX_BEST_FIRST = 32
 _PACKING_BLOCK_CELLS = 2**18
 
 
 class Scan:
-    """Rows, and their sketches packed for the tiles."""
+    """Rows, and their sketches packed for the tiles.
 
-    def __init__(self, rows: NDArray[Any], sketcher: Sketcher, n_jobs: int | None) -> None:
+    `order`, for Euclidean sketches of 16 columns or more, says which rows to pack together. If
+    near rows are, a box around the first 16 columns of a panel often rules out all its rows.
+    """
+
+    def __init__(
+        self, rows: NDArray[Any], sketcher: Sketcher, n_jobs: int | None, order: Ints = _AS_GIVEN
+    ) -> None:
         self._rows, self._sketcher, self._metric = rows, sketcher, sketcher.metric
+        self._order = order
         self._panels = empty_panels(len(rows), sketcher.width + (self._metric != MANHATTAN))
         block_panels = _PACKING_BLOCK_CELLS // (PANEL_ROWS * max(rows.shape[1], 1)) + 1
         map_blocks(self._pack, len(rows), block_panels * PANEL_ROWS, n_jobs)
+        self._boxes = enclose_panels(self._panels) if len(order) else NO_BOXES
 
     def _pack(self, start: int, stop: int) -> None:
-        sketches, _ = self._sketcher(self._rows[start:stop])
+        which = self._order[start:stop] if len(self._order) else slice(start, stop)
+        sketches, _ = self._sketcher(read_only(self._rows[which]))
         write_panels(sketches, self._panels, start)
         if self._metric != MANHATTAN:
             last_column = self._panels[start // PANEL_ROWS :, -1]
@@ -68,15 +81,11 @@ class Scan:
         scores = aligned_singles(TILE_QUERIES, STRIP_ROWS)
         bound = self._sketcher.stretch, drift, squares
         n_measured = _scan(
-            self._metric, self._rows, self._panels, queries, sketches, bound, scores,
-            np.empty(len(queries), np.float32), found,
+            self._metric, self._rows, self._order, self._panels, self._boxes,
+            queries, sketches, bound, scores, np.empty(len(queries), np.float32), found,
         )  # fmt: skip
         scoring = len(queries) * scan_nanoseconds(len(self._rows), self._sketcher.width)
-        return scoring + n_measured * (20 + self._rows.shape[1] / 3)
-
-    def leading_columns(self, count: int) -> Singles:
-        """Return the first columns of the rows' sketches."""
-        return self._panels[:, :count].transpose(0, 2, 1).reshape(-1, count)[: len(self._rows)]
+        return float(scoring + n_measured * (20 + self._rows.shape[1] / 3))
 
 
 def scan_nanoseconds(n_rows: int, width: int) -> float:
@@ -105,7 +114,9 @@ def _squared_norms(sketches: Singles, factor: float, out: Floats) -> None:
 def _scan(
     metric: int,
     rows: NDArray[Any],
+    order: Ints,
     panels: Singles,
+    boxes: Singles,
     queries: Floats,
     sketches: Singles,
     bound: _Bound,
@@ -119,11 +130,20 @@ def _scan(
         limits[query] = _limit(metric, bound, found, query)
     for start in range(0, len(rows), STRIP_ROWS):
         for first in range(0, len(queries), TILE_QUERIES):
-            score_strip(metric == MANHATTAN, sketches, first, panels, start, len(rows), scores)
-            for query in range(first, min(first + TILE_QUERIES, len(queries))):
+            tile_queries = range(first, min(first + TILE_QUERIES, len(queries)))
+            wanted = 0
+            for query in tile_queries:
+                reach = _reach(metric, bound, found, query)
+                wanted |= panels_in_reach(boxes, start, sketches, query, reach)
+            if not wanted:
+                continue
+            score_strip(
+                metric == MANHATTAN, sketches, first, panels, start, len(rows), wanted, scores
+            )
+            for query in tile_queries:
                 if lowest_score(scores, query - first) <= limits[query]:
                     n_measured += _measure_strip(
-                        metric, rows, start, queries, query, bound, scores, limits, found
+                        metric, rows, order, start, queries, query, bound, scores, limits, found
                     )
     return n_measured
 
@@ -133,6 +153,7 @@ def _scan(
 def _measure_strip(
     metric: int,
     rows: NDArray[Any],
+    order: Ints,
     start: int,
     queries: Floats,
     query: int,
@@ -151,18 +172,18 @@ def _measure_strip(
     while True:
         best_first = n_measured < n_best_first
         cut = min(limits[query], lowest_score(scores, slot)) if best_first else limits[query]
-        place = next_at_most(scores, slot, np.int64(resume), cut)
+        place = next_at_most(scores, slot, resume, cut)
         if place < 0:
             break
         if best_first:
             scores[slot, place] = NO_SCORE
         else:
             resume = place + 1
-        row = start + place
+        row = order[start + place] if len(order) else start + place
         admit(found, query, measure(metric, rows, row, queries, query, rows.shape[1]), row)
         limits[query] = _limit(metric, bound, found, query)
         n_measured += 1
-    if found.distances[query, 0] == 0 and found.indices[query, 0] != NO_ROW:
+    if not len(order) and found.distances[query, 0] == 0 and found.indices[query, 0] != NO_ROW:
         limits[query] = -np.inf  # No later row can precede k copies of the query.
     return n_measured
 
@@ -171,9 +192,15 @@ def _measure_strip(
 @kernel(inline=True)
 def _limit(metric: int, bound: _Bound, found: Found, query: int) -> float:
     """Return the highest score of a row that is near enough to be admitted."""
-    stretch, drift, squares = bound
+    reach, (_, _, squares) = _reach(metric, bound, found, query), bound
+    return float(reach if metric == MANHATTAN else reach * reach - squares[query])
+
+
+@uncounted
+@kernel(inline=True)
+def _reach(metric: int, bound: _Bound, found: Found, query: int) -> float:
+    stretch, drift, _ = bound
     distance = found.distances[query, 0]
     if metric == COSINE:
         distance = math.sqrt(2 * distance + 1e-300)  # A smaller square may have underflowed.
-    reach = distance * stretch + drift[query]
-    return float(reach if metric == MANHATTAN else reach * reach - squares[query])
+    return float(distance * stretch + drift[query])

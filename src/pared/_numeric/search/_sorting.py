@@ -23,7 +23,7 @@ def _sort_runs(distances: Floats, rows: Ints, counts: Ints, spare: Floats, work:
         run = distances[start : start + count], rows[start : start + count]
         if count > _FEW:
             _deal_into_buckets(*run, spare, work)
-        _insertion_sort(*run, np.int64(0), count, np.int64(1))  # A literal would compile anew.
+        _insertion_sort(*run, 0, count, 1)
         start += count
 
 

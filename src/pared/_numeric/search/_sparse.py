@@ -60,7 +60,10 @@ class SparseScan:
 
 def _arrays(rows: csr_array) -> _Compressed:
     """Return copies with a spare last entry, so that a merge may look one past any row."""
-    places, values = np.append(rows.indices, np.int64(0)), np.append(rows.data, 0.0)
+    places, values = (
+        np.append(rows.indices, 0).astype(np.int64, copy=False),
+        np.append(rows.data, 0.0),
+    )
     return rows.indptr.astype(np.int64), places, values
 
 
@@ -175,7 +178,7 @@ def _measure(
         at += np.uint64(row_column == column)
         cell += np.uint64(query_column == column)
     width = farthest + 1 + (n_odd - farthest - 1) % LANES
-    distance = measure(metric, pair, np.int64(0), pair, np.int64(1), width)
+    distance = measure(metric, pair, 0, pair, 1, width)
     for place in range(width):
         pair[0, place] = pair[1, place] = 0.0
     return distance

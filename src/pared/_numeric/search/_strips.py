@@ -8,10 +8,43 @@ from pared._numeric import Singles, kernel
 from pared._numeric._uncounted import uncounted
 from pared._numeric._vectors import smallest
 from pared._numeric.search.tiles import PANEL_ROWS, TILE_QUERIES, tile
-from pared._numeric.simd import LANES, at_most, load, lowest_bit, minimum, splat
+from pared._numeric.simd import (
+    LANES,
+    at_most,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    splat,
+    store,
+    total,
+)
 
 STRIP_ROWS = 8 * PANEL_ROWS
-NO_SCORE = np.nan  # It passes no comparison.
+NO_SCORE = np.float32(np.nan)  # It passes no comparison.
+NO_BOXES = np.empty((0, 2, LANES), np.float32)
+
+
+def enclose_panels(panels: Singles) -> Singles:
+    """Return the lowest and highest values in the first 16 columns of each panel, (n, 2, 16)."""
+    return np.stack([panels[:, :LANES].min(axis=2), panels[:, :LANES].max(axis=2)], axis=1)
+
+
+@uncounted
+@kernel(inline=True)
+def panels_in_reach(
+    boxes: Singles, start: int, multipliers: Singles, query: int, reach: float
+) -> int:
+    """Return a bit for each of the strip's panels: is its box within reach, or has it none?"""
+    if not len(boxes):
+        return -1
+    sketch = load(multipliers, (query, 0)) * splat(np.float32(-0.5))
+    first, bits = start // PANEL_ROWS, 0
+    for panel in range(first, min(first + STRIP_ROWS // PANEL_ROWS, len(boxes))):
+        low, high = load(boxes, (panel, 0, 0)), load(boxes, (panel, 1, 0))
+        gaps = sketch - minimum(maximum(sketch, low), high)
+        bits |= (total(gaps * gaps) <= reach * reach) << (panel - first)
+    return bits
 
 
 @uncounted
@@ -23,11 +56,20 @@ def score_strip(
     panels: Singles,
     start: int,
     n_rows: int,
+    wanted: int,
     scores: Singles,
 ) -> None:
-    """Fill `scores`, (8, 256), for the queries from `first` on and the rows from `start` on."""
+    """Fill `scores`, (8, 256), for the queries from `first` on and the rows from `start` on.
+
+    Bit i of `wanted` says whether to score the strip's panel i.
+    """
     for at in range(0, min(STRIP_ROWS, n_rows - start), PANEL_ROWS):
-        tile(manhattan, sketches, first, panels, (start + at) // PANEL_ROWS, scores, at)
+        if wanted >> (at // PANEL_ROWS) & 1:
+            tile(manhattan, sketches, first, panels, (start + at) // PANEL_ROWS, scores, at)
+            continue
+        for slot in range(TILE_QUERIES):
+            store(scores, (slot, at), splat(NO_SCORE))
+            store(scores, (slot, at + LANES), splat(NO_SCORE))
     for slot in range(TILE_QUERIES):
         for at in range(n_rows - start, STRIP_ROWS):
             scores[slot, at] = NO_SCORE

@@ -52,7 +52,7 @@ class Tree:
             self._metric, self._rows, self.order, self._nodes, self._boxes, queries,
             np.empty((1, n_columns)), stack, found,
         )  # fmt: skip
-        return n_measured * (4 + 0.6 * n_columns)
+        return float(n_measured * (4 + 0.6 * n_columns))
 
 
 @uncounted
@@ -121,7 +121,7 @@ def _partition(rows: Floats, order: Ints, start: int, stop: int, column: int, pi
             rows[row, each], rows[middle, each] = rows[middle, each], rows[row, each]
         order[row], order[middle] = order[middle], order[row]
         middle += np.uint64(goes_first)
-    return np.int64(middle)
+    return int(np.int64(middle))
 
 
 @kernel
@@ -146,7 +146,7 @@ def _enclose(rows: Floats, order: Ints, nodes: Ints, boxes: Floats) -> int:
                 for row in range(nodes[node, _START], nodes[node, _STOP]):
                     low, high = min(low, rows[row, column]), max(high, rows[row, column])
             boxes[node, 0, column], boxes[node, 1, column] = low, high
-    return nodes[0, _HEIGHT]
+    return int(nodes[0, _HEIGHT])
 
 
 @uncounted

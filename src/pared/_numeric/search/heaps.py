@@ -28,7 +28,7 @@ def precedes(distance: float, index: int, other_distance: float, other_index: in
 def offer(distances: Floats, indices: Ints, query: int, distance: float, index: int) -> None:
     """Put a row in place of the query's farthest, if it precedes that one."""
     if precedes(distance, index, distances[query, 0], indices[query, 0]):
-        sift_down(distances, indices, query, np.int64(0), distance, index)
+        sift_down(distances, indices, query, 0, distance, index)
 
 
 @uncounted
