@@ -29,7 +29,7 @@ def print_table_summary(table: Table, dataset: Dataset, console: Console | None 
     """Print how a table was read and understood, by default to standard error."""
     console = console or Console(stderr=True, highlight=False)
     n_columns = len(dataset.columns) + len(dataset.set_aside) + (dataset.target is not None)
-    console.print(plain(describe_reading(table, n_columns)))
+    console.print(plain(describe_reading(table, n_columns)), soft_wrap=True)
     grid = Grid.grid(padding=(0, 2), pad_edge=True)
     grid.add_column(style="bold", no_wrap=True)
     grid.add_column(overflow="fold")
@@ -37,7 +37,7 @@ def print_table_summary(table: Table, dataset: Dataset, console: Console | None 
         grid.add_row(heading, plain(text))
     console.print(grid)
     for note in dataset.notes:
-        console.print(plain(f"Note: {note}"))
+        console.print(plain(f"Note: {note}"), soft_wrap=True)
 
 
 def describe_reading(table: Table, n_columns: int | None = None) -> str:

@@ -52,13 +52,15 @@ def arff_layout(file: TextFile) -> Layout:
     return Layout(names, first_line, replace(source, categories=categories))
 
 
-def arff_to_csv(text: str) -> str:
+def arff_to_csv(block: bytes) -> bytes:
     """Drop comments, and quote cells as CSV does."""
 
     def requoted(match: re.Match[str]) -> str:
         return '"' + _unquoted(match[1]).replace('"', '""') + '"' if match[1] else ""
 
-    return _NOT_CSV.sub(requoted, text) if any(mark in text for mark in "'\"%") else text
+    if not any(mark in block for mark in b"'\"%"):
+        return block
+    return _NOT_CSV.sub(requoted, block.decode()).encode()
 
 
 def _unquoted(text: str) -> str:

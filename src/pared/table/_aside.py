@@ -5,18 +5,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pared.table._clues import FEW_VALUES
 from pared.table._numbers import Numbers
 
 MAX_CATEGORIES = 1000
 
 _COUNTED = "sample|row|record|serial|case|patient|subject|customer|account|invoice|order|phone"
 _ID_NAME = re.compile(
-    rf"(.* )?(id|uuid|guid|identifier)|id .*|({_COUNTED}) ?(id|number|num|no|nr|#)|user ?id"
-    r"|index|idx|key|no|nr|row|row ?names?|#|unnamed \d+|index level \d+|.*(编号|序号)"
+    rf"(.* )?(id|uuid|guid|identifier)|id .*|({_COUNTED}) ?(id|number|num|no|nr|#)|userid"
+    r"|[cgpsu]id|index|idx|key|no|nr|row|row ?names?|#|unnamed \d+|index level \d+|.*(编号|序号)"
 )
 _REMARK_NAME = re.compile(r"(.* )?(comment|note|remark|description|text|review)s?")
 _YEARS = range(1800, 2101)
-_FEW = 10
 
 
 def has_id_name(name: str) -> bool:
@@ -34,7 +34,7 @@ def counts_rows(numbers: Numbers) -> bool:
     if n_rows < 5 or numbers.high - low + 1 != n_rows or (low in _YEARS and n_rows < len(_YEARS)):
         return False
     present = values[~np.isnan(values)]
-    if low in (0, 1) and n_rows >= 2 * _FEW:
+    if low in (0, 1) and n_rows >= 2 * FEW_VALUES:
         present = np.sort(present)
     return bool((np.diff(present) == 1).all())
 
@@ -45,9 +45,9 @@ def why_not_category(name: str, levels: Sequence[str], counts: Sequence[int]) ->
     each_once = n_levels == n_cells >= 5
     if n_levels < 5:
         return None
-    if (each_once or n_levels > max(_FEW, n_cells / 10)) and has_id_name(name):
+    if (each_once or n_levels > max(FEW_VALUES, n_cells / 10)) and has_id_name(name):
         return "an id"
-    mostly_distinct = each_once or n_levels > max(_FEW, n_cells / 2)
+    mostly_distinct = each_once or n_levels > max(FEW_VALUES, n_cells / 2)
     words_in_level = np.mean([level.count(" ") + 1 for level in levels[:100]])
     if words_in_level >= 3 and (mostly_distinct or _REMARK_NAME.fullmatch(name_words(name))):
         return "free text"

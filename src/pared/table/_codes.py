@@ -23,11 +23,11 @@ def find_missing_codes(
     A code is a column's extreme, has the look of one, and stands apart from all the rest. Only
     negative nines, and a negative code that several columns share, are certain enough to act on.
     """
-    suspects = defaultdict(list)
+    suspects: dict[float, dict[str, None]] = defaultdict(dict)
     for name, numbers in columns.items():
         for extreme in (numbers.low, numbers.high):
             if _is_suspect(extreme, numbers) and extreme not in missing.real_numbers:
-                suspects[extreme].append(name)
+                suspects[extreme][name] = None
 
     codes: dict[str, tuple[float, ...]] = defaultdict(tuple)
     notes = []
@@ -35,22 +35,29 @@ def find_missing_codes(
         spelled = f"{code:.12g}"
         if code > 0 or (len(names) == 1 and not _NINES.fullmatch(spelled)):
             notes.append(
-                f"{spelled} stands apart from the other values of {listed(names)}, and was read as "
-                f"a number. If it means missing, pass --missing {spelled}."
+                f"{spelled} stands apart from the other values of {listed([*names])}, and was read "
+                f"as a number. If it means missing, pass --missing {spelled}."
             )
             continue
         # Another file from the same source may have the code in any column.
-        for name, numbers in columns.items():
-            if _is_far_below(code, numbers.low, numbers.high) or numbers.high == code:
-                codes[name] += (code,)
-        for name in names:
+        coded = [name for name in columns if name in names or _lies_below(code, columns[name])]
+        for name in coded:
             codes[name] += (code,)
-        n_cells = sum(int(np.count_nonzero(columns[name].values == code)) for name in names)
+        holding = [name for name in coded if columns[name].low == code]
+        n_cells = sum(int(np.count_nonzero(columns[name].values == code)) for name in holding)
         notes.append(
-            f"{spelled} was read as missing in {counted(n_cells, 'cell')} of {listed(names)}, "
-            f"since it stands apart from all else there. If it is real, pass --not-missing {spelled}."
+            f"{spelled} stands apart from all other values, and was read as missing in "
+            f"{counted(n_cells, 'cell')} of {listed(holding)}. "
+            f"If it is real, pass --not-missing {spelled}."
         )
     return dict(codes), notes
+
+
+def _lies_below(code: float, numbers: Numbers) -> bool:
+    low = numbers.low
+    if low == code:
+        low = numbers.values.min(initial=np.inf, where=numbers.values > code)
+    return _is_far_below(code, low, numbers.high)
 
 
 def _is_suspect(extreme: float, numbers: Numbers) -> bool:

@@ -25,6 +25,9 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
         The spellings of a missing cell that the user gave.
     missing_codes
         Numbers, such as -999, that were found to stand for a missing cell.
+    separator, decimal
+        Those of the file that the column was learned from. They settle what 1,234 means in a file
+        with the same separator and no cell that shows its decimal mark.
     unit
         Text that follows each number, such as "kg".
     """
@@ -37,6 +40,8 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     levels: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     missing_codes: tuple[float, ...] = ()
+    separator: str | None = None
+    decimal: str | None = None
     unit: str = ""
     date_order: DateOrder | None = None
 

@@ -145,10 +145,16 @@ def _read_columns(
 
 
 def _columns(table: Table, guesses: dict[str, Guess], target: str | None) -> tuple[Column, ...]:
-    place = len(table.names), table.names.index(target) if target else None
-    missing = table.reading.missing
+    source = table.source
+    shared: dict[str, Any] = {
+        "table_width": len(table.names),
+        "target_position": table.names.index(target) if target else None,
+        "missing": table.reading.missing,
+    }
+    if source.decimal and (source.separator, source.decimal) != (",", "."):
+        shared |= {"separator": source.separator, "decimal": source.decimal}
     return tuple(
-        Column(name, guess.kind, position, *place, missing=missing, **guess.details)
+        Column(name, guess.kind, position, **shared, **guess.details)
         for position, name in enumerate(table.names)
         if (guess := guesses.get(name))
     )

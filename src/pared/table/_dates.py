@@ -14,16 +14,20 @@ from pared.table._stacks import factorize, stacked_text
 from pared.table._table import Table
 from pared.table._wording import argument
 
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_MONTH += r"(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+
 # Quick, and generous. Dots alone need two digits each, or 1.2.10 would pass.
 LOOKS_LIKE_MOMENT = re.compile(
     r"(?i)\d{1,4}([-/])\d\d?\1\d|\d{4}[-/年]\d\d?(?!\d)|\d\d?:\d\d"
     r"|\d\d\.\d\d\.\d\d|\d\d?\. ?\d\d?\. ?\d{4}|\d{4}\.\d\d?\.\d"
-    r"|(\d\d?[-/. ]+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/. ]+\d"
+    rf"|(\d\d?[-/. ]+)?{_MONTH}[-/. ]+\d"
 )
 
 _CLOCK = (
-    r"(?i)(?:^|[T ])(?<hours>\d\d?):(?<minutes>[0-5]\d)(?::(?<seconds>[0-6]\d(?:\.\d+)?))? ?"
-    r"(?<half>[ap]m)? ?(?:Z|UTC|GMT)? ?(?:(?<east>[+-])(?<east_hours>\d\d):?(?<east_minutes>\d\d)?)?$"
+    r"(?i)(?:^|[T ])(?<hours>\d\d?):(?<minutes>[0-5]\d)(?::(?<seconds>[0-6]\d(?:\.\d+)?))?"
+    r" ?(?<half>[ap]m)? ?(?:Z|UTC|GMT)?"
+    r" ?(?:(?<east>[+-])(?<east_hours>\d\d):?(?<east_minutes>\d\d)?)?$"
 )
 # The shape of a day whose parts are one space apart, and its format.
 _PLAIN_DAYS = {
@@ -111,7 +115,7 @@ def _read_days(days: pl.Series, codes: Ints, order: DateOrder | None) -> Moments
         days.str.to_lowercase()
         .str.replace_all(r"[-/.,\s年月日]+", " ")
         .str.strip_chars()
-        .str.replace(r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*", "$1")
+        .str.replace(_MONTH + r"\b", "$1")
         .str.replace(r"^\d{4} \d\d?$", "$0 1")
         .str.replace(r"^[a-z]{3} \d{4}$", "1 $0")
     )

@@ -38,16 +38,13 @@ def delimited_layout(file: TextFile, reading: ReadOptions, expected: Collection[
     names, first_line, source = find_layout(rows, source, reading, expected)
     first_line = first_line or (source.header_line or 0) + 1
     decimal = reading.decimal or _decimal([row for row in rows if row.line >= first_line])
-    # Where the decimal mark is a comma, spreadsheets choose another separator.
-    decimal = decimal or ("." if separator == "," else None)
     return Layout(names, first_line, replace(source, decimal=decimal))
 
 
 def _refuse_other_formats(name: str, start: str) -> None:
     if "\0" in start or _OTHER_FORMAT.match(start):
-        raise TableError(
-            f"{name} is not a table that pared reads. Save it as CSV, TSV, xlsx, Parquet or ARFF."
-        )
+        found = "holds NUL bytes, so it is not plain text" if "\0" in start else "is JSON or markup"
+        raise TableError(f"{name} {found}. Save it as CSV, TSV, xlsx, Parquet or ARFF.")
 
 
 def _decimal(rows: list[Row]) -> str | None:

@@ -100,7 +100,9 @@ def _series(name: object, column: Any) -> pl.Series:
     if not hasattr(column, "isna"):
         return series_of(list(column))
     # Polars would need pyarrow for pandas's own types.
-    cells = series_of(np.where(column.isna(), None, column.to_numpy(dtype=object)).tolist())
+    objects = column.to_numpy(dtype=object, copy=True)
+    objects[np.asarray(column.isna())] = None
+    cells = series_of(objects.tolist())
     return cells.cast(pl.String).cast(pl.Categorical) if str(dtype) == "category" else cells
 
 

@@ -1,30 +1,23 @@
 """Deciding what each column is."""
 
-import itertools
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from pared._numeric import Floats
 from pared.table._aside import counts_rows, has_id_name, why_not_category
+from pared.table._clues import FEW_VALUES, common_unit, words_are_strays, zero_padded
 from pared.table._column import Kind
 from pared.table._dates import LOOKS_LIKE_MOMENT, Moments, read_moments, require_moments
 from pared.table._missing import Missing
 from pared.table._numbers import Flaw, Numbers, read_numbers, require_numbers
 from pared.table._scales import is_telling
-from pared.table._stacks import stacked_text
 from pared.table._table import Table
 from pared.table._values import without_units
-from pared.table._wording import argument, listed, quoted
+from pared.table._wording import argument, listed
 from pared.table._words import Words, category_codes, in_order, merge_spellings, read_words
-
-_FEW = 10
-_JUDGED_ROWS = 10_000
-_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]* ?([^\W\d_]\D{0,11}|°\w?)")
 
 
 @dataclass
@@ -51,6 +44,7 @@ class Guesser:
         self.set_aside: dict[str, str] = {}
         self.notes: list[str] = []
         self._moments: dict[str, Moments] = {}
+        self._mixed: set[str] = set()
 
     def sort(self, names: Sequence[str]) -> None:
         known = {name: self._known_kind(name) for name in names}
@@ -65,6 +59,10 @@ class Guesser:
         for name, words in read_words(self.table, worded).items():
             self._take_words(name, words, guessing=known[name] is None)
         self._settle_moments()
+        if mixed := [name for name in self.others if name in self._mixed]:
+            self.notes.append(
+                f"Numbers mixed with words were read as categories in {listed(mixed)}."
+            )
 
     def _known_kind(self, name: str) -> Kind | None:
         dtype = self.table[name].dtype
@@ -84,6 +82,8 @@ class Guesser:
             if padded or (numbers.whole and self._is_id_column(name, numbers)):
                 return False
             if has_words and not words_are_strays(self.table, name, numbers):
+                if 2 * numbers.present > len(self.table):
+                    self._mixed.add(name)
                 return False
         if numbers.flaws is not None:
             require_numbers(self.table, name, numbers, _other_options(name))
@@ -113,9 +113,7 @@ class Guesser:
             self.set_aside[name] = why
             return
         if guessing:
-            levels, merged = merge_spellings(levels, words)
-            if merged:
-                self.notes.append(merging_note(name, merged))
+            levels = merge_spellings(name, levels, words, self.notes)
         if len(levels) == 1 and is_telling(len(self.table) - sum(counts), len(self.table)):
             levels.append("")
         ordered = in_order(levels)
@@ -149,54 +147,12 @@ class Guesser:
             self.others[name] = Guess(moments.kind, moments.values, {"date_order": moments.order})
 
     def _take_units(self, name: str, levels: Sequence[str]) -> bool:
-        if len(levels) <= _FEW or not (unit := common_unit(levels)):
+        if len(levels) <= FEW_VALUES or not (unit := common_unit(levels)):
             return False
         bare = without_units(self.table, {name: unit})
         self.numbers[name], self.units[name] = read_numbers(bare, [name])[name], unit
         require_numbers(bare, name, self.numbers[name], _other_options(name))
         return True
-
-
-def common_unit(words: Sequence[str]) -> str:
-    """Return the text, such as "kg", that follows the number in nearly all of these words."""
-    matches = [_WITH_UNIT.fullmatch(word) for word in words[:100]]
-    units = [match[1] for match in matches if match]
-    unit = max(units, key=units.count, default="")
-    return unit if units.count(unit) >= 0.9 * len(matches) else ""
-
-
-def words_are_strays(table: Table, name: str, numbers: Numbers) -> bool:
-    """Say whether a column of numbers and words is one of numbers, with slips in it.
-
-    Otherwise it holds codes or categories, such as 1, 2 and 3+.
-    """
-    rows = numbers.rows_with(Flaw.WORD)
-    if numbers.present < 2:
-        return False
-    if len(rows) <= max(1, 0.02 * numbers.present):
-        return True
-    n_numbers = len(np.unique(numbers.values[~np.isnan(numbers.values)]))
-    if n_numbers <= _FEW and numbers.whole:
-        return False
-    return 5 * table[name].gather(rows).n_unique() <= n_numbers
-
-
-def zero_padded(table: Table, names: Sequence[str]) -> set[str]:
-    """Return the columns with digits such as 007, which are codes and not amounts."""
-    names = [name for name in names if isinstance(table[name].dtype, pl.String)]
-    if not names:
-        return set()
-    step = len(table) // _JUDGED_ROWS + 1
-    columns = [table[name].gather_every(step) if step > 1 else table[name] for name in names]
-    padded = stacked_text(columns).str.contains(r"^\s*0[0-9]+\s*$").fill_null(False).to_numpy()
-    return set(itertools.compress(names, padded.reshape(len(names), -1).any(axis=1)))
-
-
-def merging_note(name: str, merged: Sequence[str]) -> str:
-    return (
-        f"In column {quoted(name)}, {listed(merged)} joined a commoner spelling that differs only "
-        f"in letter case. --category {argument(name)} keeps them apart."
-    )
 
 
 def _other_options(name: str) -> str:

@@ -63,7 +63,8 @@ def find_separator(lines: Sequence[str]) -> str:
     best = max(scores, key=scores.__getitem__)
     if scores[best] > 0:
         return best
-    return " " if _score(lines, " ") > 1.25 else ","
+    spaced = bool(lines) and " " in lines[0].strip() and _score(lines, " ") > 1.25
+    return " " if spaced else ","
 
 
 def _score(lines: Sequence[str], separator: str) -> float:
@@ -116,7 +117,8 @@ def _find_start(
         )
     start = _past_titles(rows)
     if reading.header_row is None:
-        if _has_names(rows[start], expected) or _is_header(rows[start:], Missing(reading)):
+        verdict = _has_names(rows[start], expected) or _is_header(rows[start:], Missing(reading))
+        if verdict or (verdict is None and not _are_made_up(expected)):
             return start, True
         above = rows[start - 1]
         named = above.n_filled > 1 and not any(map(_is_value, above.cells))
@@ -147,24 +149,29 @@ def _has_names(row: Row, expected: Collection[str]) -> bool:
     return bool(wanted) and wanted <= set(map(loose_name, row.cells))
 
 
-def _is_header(rows: Sequence[Row], missing: Missing) -> bool:
+def _are_made_up(names: Collection[str]) -> bool:
+    return bool(names) and all(re.fullmatch(r"column_\d+", name) for name in names)
+
+
+def _is_header(rows: Sequence[Row], missing: Missing) -> bool | None:
+    """Say whether the first row names the others. A row of new words above words gives None."""
     first, *body = (row.cells[:_JUDGED_COLUMNS] + row.cells[_JUDGED_COLUMNS:][-5:] for row in rows)
-    n_values = n_names = n_recurring = n_words = 0
+    n_values = n_recurring = n_words = 0
     for cell, *below in itertools.zip_longest(first, *body, fillvalue=""):
         if cell.lower() in missing.among_numbers:
             continue
-        if _is_value(cell):
-            n_values += 1
-            continue
         present = [each for each in below[:30] if each.lower() not in missing.among_numbers]
-        n_words += 1
-        n_recurring += cell in below
-        n_names += cell not in below and sum(map(_is_value, present)) > 0.8 * len(present) > 0
-    if n_names:
-        return True
+        is_word = not _is_value(cell)
+        is_alike = _is_value if is_word else _NUMBER.fullmatch
+        over_values = sum(1 for each in present if is_alike(each)) > 0.8 * len(present)
+        if over_values and not is_alike(cell) and cell not in below:
+            return True
+        n_values += not is_word
+        n_words += is_word
+        n_recurring += is_word and cell in below
     if n_values:
         return bool(body) and _is_scale(first) and not _is_scale(body[0]) and not n_recurring
-    return 2 * n_recurring <= n_words
+    return None if 2 * n_recurring <= n_words else False
 
 
 def _is_value(cell: str) -> bool:
@@ -175,6 +182,6 @@ def _is_scale(cells: Sequence[str]) -> bool:
     """Say whether the numbers of a row could be names: 0, 1, 2, years, or wavelengths."""
     numbers = [float(cell) for cell in cells if re.fullmatch(r"[0-9]+(\.[0-9]+)?", cell)]
     steps = [after - before for before, after in itertools.pairwise(numbers)]
-    if steps and set(steps) == {1} and numbers[0] in (0, *range(1900, 2100)):
-        return len(numbers) > 2 or numbers[0] > 0
+    if set(steps) == {1}:
+        return 1900 <= numbers[0] < 2100 or len(numbers) > (2 if numbers[0] == 0 else 4)
     return len(numbers) >= 10 and (min(steps) > 0 or max(steps) < 0)

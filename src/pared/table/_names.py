@@ -24,23 +24,22 @@ def loose_name(name: str) -> str:
 def name_columns(written: Sequence[str], source: Source) -> tuple[list[str], Source]:
     """Return a distinct name for each header cell, and the source with what had to be made up."""
     tidied = [tidy_name(name) for name in written]
-    taken, uses = set(tidied), Counter[str]()
-    names, unnamed, renamed = [], set(), []
+    in_header, copies = set(tidied), Counter[str]()
+    names: dict[str, None] = {}
+    unnamed, renamed = set(), []
     for position, given in enumerate(tidied, start=1):
         name = stem = given or f"column_{position}"
-        uses[stem] += 1
-        while name in taken and not (given and uses[stem] == 1):
-            uses[stem] += name != stem or uses[stem] == 1
-            name = f"{stem}_{uses[stem]}"
-        taken.add(name)
-        names.append(name)
+        while name in names or (name != given and name in in_header):
+            copies[stem] += 1
+            name = f"{stem}_{copies[stem] + 1}"
+        names[name] = None
         if not given:
             unnamed.add(name)
         elif name != given:
             renamed.append(name)
     if renamed:
         source = source.noting(f"Columns that repeat a name were renamed {listed(renamed)}.")
-    return names, replace(source, unnamed=frozenset(unnamed))
+    return list(names), replace(source, unnamed=frozenset(unnamed))
 
 
 class NameFinder:

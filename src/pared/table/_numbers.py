@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pared._numeric import Floats, Ints
+from pared._numeric import Bools, Floats, Ints
 from pared.table._missing import Missing
 from pared.table._stacks import factorize, map_stacks, stacked_text
 from pared.table._table import Table
@@ -89,31 +89,38 @@ def _parse(
 ) -> tuple[Floats, NDArray[np.int8]]:
     """Return values and flaws, (n_columns, n_rows). Only unusual cells meet a pattern."""
     text, shape = stacked_text(columns), (len(columns), len(table))
-    known = table.source.decimal
+    # Spreadsheets separate with commas where the mark is a point, and else with semicolons.
+    known = table.source.decimal or ("." if table.source.separator == "," else None)
     usual = known or ("," if table.source.separator == ";" else ".")
     plain = text
     if usual == ",":
         plain = text.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
     plain = plain.cast(pl.Float64, strict=False)
-    values = plain.to_numpy(writable=True).reshape(shape)
-    flaws = np.zeros(shape, np.int8)
-    if plain.null_count() == text.null_count():
-        return values, flaws
+    values, flaws = plain.to_numpy(writable=True).reshape(shape), np.zeros(shape, np.int8)
+    in_doubt = np.zeros(len(columns), np.bool_) if known else _may_be_thousands(values)
 
-    unusual = (plain.is_null() & text.is_not_null()).arg_true()
-    words, codes = factorize(text.gather(unusual))
-    cells = unusual.to_numpy()
-    point, comma = _readings(words)
-    expected, other = (point, comma) if usual == "." else (comma, point)
-    absent = words.str.strip_chars().str.to_lowercase().is_in(missing.among_numbers).to_numpy()
-    values.reshape(-1)[cells] = np.where(absent, np.nan, expected)[codes]
-    flaws.reshape(-1)[cells] = (Flaw.WORD * (np.isnan(expected) & np.isnan(other) & ~absent))[codes]
+    if plain.null_count() > text.null_count():
+        cells = (plain.is_null() & text.is_not_null()).arg_true().to_numpy()
+        words, codes = factorize(text.gather(cells))
+        expected, other = _readings(words)[:: 1 if usual == "." else -1]
+        absent = words.str.strip_chars().str.to_lowercase().is_in(missing.among_numbers).to_numpy()
+        unread = np.isnan(expected) & np.isnan(other) & ~absent
+        values.reshape(-1)[cells] = np.where(absent, np.nan, expected)[codes]
+        flaws.reshape(-1)[cells[unread[codes]]] = Flaw.WORD
+        doubtful = ~np.isnan(other) & ~absent & (np.isnan(expected) if known else expected != other)
+        in_doubt[cells[doubtful[codes]] // len(table)] = True
 
-    doubtful = ~np.isnan(other) & ~absent & (np.isnan(expected) if known else expected != other)
-    for column in np.unique(cells[doubtful[codes]] // len(table)):
-        values[column], ambiguous = _by_own_mark(text.slice(column * len(table), len(table)), table)
-        flaws[column, ambiguous] = Flaw.AMBIGUOUS
+    for j in np.flatnonzero(in_doubt).tolist():
+        values[j], ambiguous = _by_own_mark(text.slice(j * len(table), len(table)), table)
+        flaws[j, ambiguous] = Flaw.AMBIGUOUS
     return values, flaws
+
+
+def _may_be_thousands(values: Floats) -> Bools:
+    """Mark the columns that read like 950, 1.020, 1.235: whole hundreds among small fractions."""
+    hundreds = (values >= 100) & (np.rint(values) == values)
+    fractions = np.floor(values) < values
+    return np.asarray(hundreds.any(axis=1) & fractions.any(axis=1))
 
 
 def _by_own_mark(text: pl.Series, table: Table) -> tuple[Floats, Ints]:
@@ -151,9 +158,8 @@ def _readings(text: pl.Series) -> tuple[Floats, Floats]:
 
 def _reading(mark: str, thousands: str) -> pl.Expr:
     gap = f"[{thousands} '’]"
-    grouped = (
-        f"[1-9][0-9]{{0,2}}(?:{gap}[0-9]{{3}})+|[1-9][0-9]?(?:{gap}[0-9]{{2}})+{gap}[0-9]{{3}}"
-    )
+    lakhs = f"[1-9][0-9]?(?:{gap}[0-9]{{2}})+"
+    grouped = f"(?:[1-9][0-9]{{0,2}}|{lakhs})(?:{gap}[0-9]{{3}})+"
     number = f"(?i)^[+-]?(?:(?:{grouped}|[0-9]*)(?:[{mark}][0-9]*)?(?:e[+-]?[0-9]+)?|inf|infinity)$"
     text = pl.col("text").str.replace("∞", "inf", literal=True)
     digits = text.str.replace_all(gap, "").str.replace(mark, ".", literal=True)
@@ -170,7 +176,7 @@ def _summarize(values: Floats, flaws: NDArray[np.int8], missing: Missing) -> lis
     absent = np.isnan(values)
     summaries = zip(
         values,
-        [each if flawed else None for each, flawed in zip(flaws, flaws.any(axis=1), strict=True)],
+        [each if each.any() else None for each in flaws],
         (values.shape[1] - np.count_nonzero(absent, axis=1)).tolist(),
         np.fmin.reduce(values, axis=1, initial=np.inf).tolist(),
         np.fmax.reduce(values, axis=1, initial=-np.inf).tolist(),

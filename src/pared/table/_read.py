@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from pared._numeric import Bools
 from pared.table._arff import arff_layout, arff_to_csv, is_arff
 from pared.table._column import Column
 from pared.table._delimited import delimited_layout
@@ -73,7 +74,7 @@ def _batches(
             arff = is_arff(file)
             layout = arff_layout(file) if arff else delimited_layout(file, reading, expected)
             check_shape(file.name, file.n_lines * whole, len(layout.names))
-            yield from read_records(file, layout, reading, arff_to_csv if arff else str)
+            yield from read_records(file, layout, reading, arff_to_csv if arff else bytes)
 
 
 def _signature(path: Path) -> bytes:
@@ -99,7 +100,7 @@ def _without_empty_rows(table: Table) -> Table:
     return table.only(kept)
 
 
-def _all_blank(columns: Sequence[pl.Series]) -> np.ndarray:
+def _all_blank(columns: Sequence[pl.Series]) -> Bools:
     blank = stacked_text(columns).str.strip_chars().fill_null("") == ""
     return np.asarray(blank.to_numpy().reshape(len(columns), -1).all(axis=0))
 

@@ -14,7 +14,7 @@ from pared.table._layout import Layout
 from pared.table._options import ReadOptions
 from pared.table._stacks import stacked_text
 from pared.table._table import Table, TableError
-from pared.table._text_file import TextFile
+from pared.table._text_file import TextFile, count_of
 from pared.table._wording import counted
 
 _BLOCK_CHARACTERS = 2**22
@@ -22,7 +22,10 @@ _BLOCK_CHARACTERS_PER_COLUMN = 2**11  # Polars has a cost for each column of eac
 
 
 def read_records(
-    file: TextFile, layout: Layout, reading: ReadOptions, to_csv: Callable[[str], str] = str
+    file: TextFile,
+    layout: Layout,
+    reading: ReadOptions,
+    to_csv: Callable[[bytes], bytes] = bytes,
 ) -> Iterator[Table]:
     """Yield the rows from the layout's first line on. `to_csv` must keep the number of lines."""
     splitter = _Splitter(file, layout)
@@ -30,9 +33,9 @@ def read_records(
     size = max(_BLOCK_CHARACTERS, _BLOCK_CHARACTERS_PER_COLUMN * len(layout.names))
     while True:
         first_line = file.next_line
-        if not (text := file.block(size)):
+        if not (block := file.block(size)):
             return
-        cells, lines = splitter.split(to_csv(text), first_line)
+        cells, lines = splitter.split(to_csv(block), first_line)
         yield Table(cells, lines, layout.source, reading)
 
 
@@ -50,31 +53,29 @@ class _Splitter:
         spare = itertools.takewhile(lambda name: name in nameless, reversed(self.names))
         self.min_width = len(self.names) - len(list(spare))
 
-    def split(self, text: str, first_line: int) -> tuple[pl.DataFrame, Ints]:
+    def split(self, block: bytes, first_line: int) -> tuple[pl.DataFrame, Ints]:
         if self.separator == " ":
-            text = "\n".join(map(str.strip, text.split("\n")))
+            block = b"\n".join(map(bytes.strip, block.split(b"\n")))
         n_lines = self.file.next_line - first_line
-        cells = self._split_regular(text, n_lines) if len(self.names) > 1 else None
+        cells = self._split_regular(block, n_lines)
         if cells is None:
-            return self._split_any(text, first_line, n_lines)
+            return self._split_any(block.decode(), first_line, n_lines)
         return cells, np.arange(first_line, first_line + n_lines)
 
-    def _split_regular(self, text: str, n_lines: int) -> pl.DataFrame | None:
+    def _split_regular(self, block: bytes, n_lines: int) -> pl.DataFrame | None:
         separator, width = self.separator, len(self.names)
-        has_quotes = '"' in text
-        if has_quotes and (f'{separator} "' in text or '  "' in text or text.count('"') % 2):
+        has_quotes = b'"' in block
+        if has_quotes and (count_of('"', block) % 2 or _has_padded_quote(block, separator)):
             return None
-        if separator == " " and "  " in text:
+        if width == 1 or (separator == " " and b"  " in block):
             return None
         try:
-            cells = pl.read_csv(
-                text.encode(), has_header=False, separator=separator, infer_schema=False
-            )
+            cells = pl.read_csv(block, has_header=False, separator=separator, infer_schema=False)
         except pl.exceptions.PolarsError:
             return None
         if cells.height != n_lines or cells.width < self.min_width:
             return None
-        surplus = text.count(separator) - n_lines * (cells.width - 1)
+        surplus = count_of(separator, block) - n_lines * (cells.width - 1)
         if has_quotes:
             inside = stacked_text(cells.get_columns()).str.count_matches(separator, literal=True)
             surplus -= int(inside.sum())
@@ -106,7 +107,7 @@ class _Splitter:
                 ) from error
             if len(row) != width:
                 # A blank line is no row, except that it is how one column shows a missing cell.
-                if not "".join(row).strip() and (width > 1 or line >= self._last_line(text)):
+                if not "".join(row).strip() and width > 1:
                     continue
                 row = self._evened(row, line)
             cells += row
@@ -114,12 +115,6 @@ class _Splitter:
         flat = pl.Series(cells, dtype=pl.String).replace("", None)
         columns = [flat.gather_every(width, j).alias(name) for j, name in enumerate(self.names)]
         return pl.DataFrame(columns), np.array(lines, dtype=np.int64)
-
-    def _last_line(self, text: str) -> int:
-        """Return the line after the last that holds anything, if the file ends with this block."""
-        if self.file.next_line <= self.file.n_lines:
-            return self.file.next_line
-        return self.file.next_line - text.count("\n", len(text.rstrip()) + 1)
 
     def _evened(self, row: list[str], line: int) -> list[str]:
         width = len(self.names)
@@ -135,3 +130,9 @@ class _Splitter:
                 f"{model} has {width:,}. {remedy}; or pass another --separator or --header-row."
             )
         return (row + [""] * width)[:width]
+
+
+def _has_padded_quote(block: bytes, separator: str) -> bool:
+    """Say whether a space comes before a quoted cell, whose quotes Polars would then keep."""
+    padded = rf'(?:^|[\n\x{ord(separator):02x}]) +"'
+    return b' "' in block and bool(pl.Series([block.decode()]).str.contains(padded).item())

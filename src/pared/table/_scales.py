@@ -75,8 +75,8 @@ def fit_categories(values: Floats, columns: Ints) -> tuple[Outputs, Ints]:
     seconds = np.cumsum(n_levels)[n_levels == 2] - 1
     implied = np.full(len(columns), NOTHING)
     implied[n_levels == 2] = codes[seconds]
-    owners, codes, shares = (np.delete(each, seconds) for each in (owners, codes, shares))
-    return Outputs(columns[owners], codes, shares, scales[owners]), implied
+    kept = np.delete(np.arange(len(codes)), seconds)
+    return Outputs(columns[owners[kept]], codes[kept], shares[kept], scales[owners[kept]]), implied
 
 
 def _commonest_levels(values: Floats, columns: Ints) -> tuple[Ints, Ints, Ints]:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from pared._numeric import Bools, Floats
 from pared.table._aside import MAX_CATEGORIES, name_words
+from pared.table._clues import common_unit, words_are_strays, zero_padded
 from pared.table._column import Label, Target
-from pared.table._guess import common_unit, merging_note, words_are_strays, zero_padded
 from pared.table._missing import Missing
 from pared.table._numbers import Flaw, Numbers, read_numbers, require_numbers
 from pared.table._options import Task
@@ -80,10 +80,10 @@ def numeric_answers(table: Table, name: str, values: Floats, task: Task | None) 
 def worded_answers(table: Table, name: str, exact: bool) -> Answers:
     words, missing = read_words(table, [name])[name], Missing(table.reading)
     declared = table.source.categories.get(name)
-    levels, notes = missing.categories(words.counts, declared or ()), []
+    levels = missing.categories(words.counts, declared or ())
+    notes: list[str] = []
     if not exact and declared is None:
-        levels, merged = merge_spellings(levels, words)
-        notes += [merging_note(name, merged)] if merged else []
+        levels = merge_spellings(name, levels, words, notes)
     _require_variety(table, name, levels)
     ordered = in_order(levels)
     codes, _ = category_codes(words, ordered, missing)

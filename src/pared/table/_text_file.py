@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
+import numpy as np
+
 from pared.table._limits import MAX_LINE_CHARACTERS, check_unpacking
 from pared.table._table import TableError
 from pared.table._wording import quoted
@@ -66,17 +68,21 @@ class TextFile:
             size += len(line)
         return lines
 
-    def block(self, n_characters: int) -> str:
-        """Return about this much text, ending with a newline, or nothing at the end of the file."""
+    def block(self, n_characters: int) -> bytes:
+        """Return about this much text as UTF-8, without the blank lines that may end the file."""
         text = self._text.read(n_characters)
-        if not text:
-            return ""
-        self.next_line += text.count("\n")
-        rest = self.readline()
-        if rest or not text.endswith("\n"):
-            return text + rest.removesuffix("\n") + "\n"
-        self.next_line -= 1
-        return text
+        line = self.next_line
+        text = text + self.readline() if len(text) == n_characters else text.rstrip("\n")
+        block = text.encode()
+        if block and not block.endswith(b"\n"):
+            block += b"\n"
+        self.next_line = line + count_of("\n", block)
+        return block
+
+
+def count_of(character: str, block: bytes) -> int:
+    """Count an ASCII character, several times faster than `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
 
 
 @contextlib.contextmanager
@@ -99,7 +105,7 @@ def _survey(path: Path, binary: IO[bytes]) -> tuple[int, bytes]:
     while block := binary.read(_SURVEY_BYTES):
         n_bytes += len(block)
         check_unpacking(str(path), packed_bytes, n_bytes)
-        n_lines += block.count(b"\n") or block.count(b"\r")
+        n_lines += count_of("\n", block) or count_of("\r", block)
         if not sample and (not block.isascii() or b"\0" in block):
             sample = block + binary.read(4)  # Room for a character that the block cuts.
     return n_lines, sample

@@ -49,11 +49,8 @@ def read_values(table: Table, columns: Sequence[Column]) -> Readout:
     if len(table) == 0:
         return Readout(np.empty((0, len(columns))), remarks)
     found = dict(zip(locate(table, columns), columns, strict=True))
-    spellings = {spelling for column in columns for spelling in column.missing}
-    reading = replace(table.reading, missing=(*table.reading.missing, *spellings))
-    units = {name: column.unit for name, column in found.items() if column.unit}
-    table, missing = without_units(replace(table, reading=reading), units), Missing(reading)
-
+    table = _as_learned(table, found)
+    missing = Missing(table.reading)
     numbers = read_numbers(table, [name for name in found if found[name].kind == "number"])
     words = read_words(table, [name for name in found if found[name].kind == "category"])
     read = []
@@ -76,6 +73,17 @@ def read_values(table: Table, columns: Sequence[Column]) -> Readout:
     names = list(found)
     remarks.empty.update({names[j]: len(table) for j in np.flatnonzero(np.isnan(values).all(0))})
     return Readout(values, remarks)
+
+
+def _as_learned(table: Table, columns: Mapping[str, Column]) -> Table:
+    """Return the table with the missing spellings, decimal mark and units that were learned."""
+    source, learned = table.source, columns.values()
+    spellings = {spelling for column in learned for spelling in column.missing}
+    reading = replace(table.reading, missing=(*table.reading.missing, *spellings))
+    marks = (column.decimal for column in learned if column.separator == source.separator)
+    source = replace(source, decimal=source.decimal or next(marks, None))
+    units = {name: column.unit for name, column in columns.items() if column.unit}
+    return without_units(replace(table, source=source, reading=reading), units)
 
 
 def measurements(name: str, numbers: Numbers, codes: Sequence[float], remarks: Remarks) -> Floats:

@@ -15,6 +15,7 @@ from pared._numeric import Floats
 from pared.table._missing import Missing
 from pared.table._stacks import factorize, map_stacks, stacked_text
 from pared.table._table import Table
+from pared.table._wording import argument, listed, quoted
 
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?")
 _TRUTHS = {"false": Decimal(0), "true": Decimal(1)}
@@ -25,9 +26,6 @@ class Words(NamedTuple):
 
     counts: dict[str, int]
     codes: NDArray[Any]  # The place in `counts` of each cell.
-
-    def first_row(self, word: str) -> int:
-        return int(np.argmax(self.codes == list(self.counts).index(word)))
 
 
 def read_words(table: Table, names: Sequence[str]) -> dict[str, Words]:
@@ -49,17 +47,22 @@ def _words_of(columns: Sequence[pl.Series]) -> list[Words]:
     return read
 
 
-def merge_spellings(values: list[str], words: Words) -> tuple[list[str], list[str]]:
-    """Return the commonest spelling of each value, and the spellings that it stands in for."""
+def merge_spellings(name: str, values: list[str], words: Words, notes: list[str]) -> list[str]:
+    """Return the commonest spelling of each of a column's values, and note any others."""
     commonest: dict[str, str] = {}
     merged = []
     for word in sorted(values, key=lambda word: (-words.counts[word], word)):
-        folded = word.casefold()
+        folded = _folded(word)
         # In short codes, such as the genotypes AA and Aa, letter case has a meaning.
         key = folded if len(word) > 2 or folded == "no" else word
         if commonest.setdefault(key, word) != word:
             merged.append(word)
-    return list(commonest.values()), merged
+    if merged:
+        notes.append(
+            f"In column {quoted(name)}, {listed(merged)} joined a commoner spelling of the same "
+            f"word. --category {argument(name)} keeps them apart."
+        )
+    return list(commonest.values())
 
 
 def in_order(levels: Sequence[str]) -> tuple[str, ...]:
@@ -105,7 +108,11 @@ def _by_meaning(levels: Sequence[str]) -> dict[str | Decimal, int]:
 
 def _meaning(word: str) -> str | Decimal:
     """Return what survives another program's saving: 01, 1, 1.0 and TRUE are the same."""
-    folded = unicodedata.normalize("NFKC", word).casefold()
+    folded = _folded(word)
     if _NUMBER.fullmatch(folded):
         return Decimal(folded.replace(",", "."))
     return _TRUTHS.get(folded, folded)
+
+
+def _folded(word: str) -> str:
+    return unicodedata.normalize("NFKC", word).casefold().removesuffix(".")

@@ -63,10 +63,10 @@ def _choose_sheet(
         by_name |= {loose_name(name): name for name in names} | {name: name for name in names}
         if not (name := by_name.get(wanted) or by_name.get(loose_name(wanted))):
             raise TableError(f"{path} has no sheet {quoted(wanted)}. It has {listed(names)}.")
-        return workbook.get_sheet_by_name(name), ()
+        return workbook.get_sheet_by_name(name, load_merged_cells=False), ()
 
     shown = [each for each in workbook.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
-    sheets = [workbook.get_sheet_by_name(each.name) for each in shown]
+    sheets = [workbook.get_sheet_by_name(each.name, load_merged_cells=False) for each in shown]
     sizes = {sheet: sheet.height * sheet.width for sheet in sheets if sheet.height}
     if not sizes:
         raise TableError(f"{path} is empty. Give a table with a row for each example.")
