@@ -18,3 +18,9 @@ def outside_data():
     if not OUTSIDE_DATA.is_dir():
         pytest.skip("the published data sets are not in ../shared/data")
     return OUTSIDE_DATA
+
+
+@pytest.fixture(autouse=True)
+def _examples_write_to_an_empty_folder(request, monkeypatch):
+    if isinstance(request.node, pytest.DoctestItem):
+        monkeypatch.chdir(request.getfixturevalue("tmp_path"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -43,9 +44,7 @@ def apply(
     if out:
         check_outputs([out], [model, table], force)
         out.parent.mkdir(parents=True, exist_ok=True)
-    with (
-        replacing(out) if out else contextlib.nullcontext(click.get_binary_stream("stdout")) as file
-    ):
+    with replacing(out) if out else contextlib.nullcontext(sys.stdout.buffer) as file:
         _stream(model, table, reading, coordinates, file)
 
 

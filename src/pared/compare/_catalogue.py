@@ -60,8 +60,8 @@ METHODS = {method.name: method for method in _ENTRIES}
 def methods_named(names: Sequence[str] | None) -> list[Method]:
     """Return the entries with these names, or all, in the catalogue's order."""
     if not names:
-        return list(_ENTRIES)
+        return list(METHODS.values())
     for name in names:
         if name not in METHODS:
             raise InputError(f"There is no method {name!r}. Choose from {', '.join(METHODS)}.")
-    return [method for method in _ENTRIES if method.name in names]
+    return [method for method in METHODS.values() if method.name in names]

@@ -1,0 +1,159 @@
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from threadpoolctl import threadpool_limits
+
+from pared import InputError
+from pared.compare import METHODS, Scored, Skipped, compare
+from pared.compare._choice import Standing, choose
+from pared.compare._folds import deal
+from pared.compare._method import Shape
+from pared.compare._plan import EFFORTS, Plan, Skip, plan_method
+from pared.table import Encoder
+from tests.tables import dataset_of, planted
+
+FEW = ["none", "relieff", "pca"]
+
+
+@pytest.fixture
+def patch_method(monkeypatch):
+    return lambda name, **changes: monkeypatch.setitem(
+        METHODS, name, replace(METHODS[name], **changes)
+    )
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.parametrize(("n_rows", "scheme"), [(200, "nested"), (600, "holdout")])
+def test_the_planted_columns_win(task, n_rows, scheme):
+    result, model = compare(dataset_of(planted(n_rows, task=task)), methods=FEW, effort="quick")
+    assert (result.task, result.rows, result.validation.scheme) == (task, n_rows, scheme)
+    assert set(result.ranking[:2]) == set(result.winner.columns) == {"signal", "shade"}
+    assert {column.name for column in model.columns} == {"signal", "shade"}
+    assert len(result.ranking) == 8
+    assert result.score > 0.9
+
+
+def noise(seed):
+    rng = np.random.default_rng(seed)
+    frame = pl.DataFrame(rng.normal(size=(100, 5000)))
+    return dataset_of(frame.with_columns(outcome=rng.integers(2, size=100)))
+
+
+def test_noise_scores_chance_although_its_best_candidate_looks_better():
+    results = [compare(noise(seed), methods=FEW, effort="quick").result for seed in range(5)]
+    # One table's score spreads by 0.07, so this allows two standard errors.
+    assert np.mean([result.score for result in results]) == pytest.approx(0.5, abs=0.063)
+    assert np.mean([result.candidates[0].score for result in results]) > 0.563
+
+
+@pytest.mark.parametrize("n_rows", [100, 600])
+def test_no_step_is_fitted_on_a_row_that_scores_it(n_rows, patch_method):
+    dataset, seen, pca = dataset_of(planted(n_rows)), [], METHODS["pca"].fit
+    patch_method("pca", fit=lambda training, size: (seen.append(training), pca(training, size))[1])
+
+    compare(dataset, methods=["pca"], effort="quick")
+
+    folds = deal(dataset, seed=0)
+    left_out = [
+        tuple(f for f in range(5) if not np.isin(folds.inside(f), each.rows).any()) for each in seen
+    ]
+    if n_rows == 100:
+        expected = [tuple({i: 0, j: 0}) for i in range(5) for j in range(i, 5)]
+    else:
+        expected = [(0, 4), (1, 4), (2, 4), (3, 4), (4,)]
+    assert sorted(left_out[:-1]) == sorted(expected)
+    assert len(seen[-1].rows) == n_rows
+    for each in seen:
+        own = Encoder.fit(dataset.values[each.rows], dataset.categorical)
+        np.testing.assert_array_equal(each.encoder.centers, own.centers)
+
+
+def test_groups_take_away_the_score_of_recognising_a_patient():
+    rng = np.random.default_rng(0)
+    patient = np.repeat(np.arange(60), 4)
+    visits = rng.normal(size=(60, 5))[patient] + rng.normal(scale=0.01, size=(240, 5))
+    frame = pl.DataFrame(visits).with_columns(outcome=patient % 2, patient=patient)
+    leaky, _ = compare(dataset_of(frame, drop=("patient",)), methods=["none"])
+    honest, _ = compare(dataset_of(frame, group="patient"), methods=["none"])
+    assert leaky.score > 0.95
+    assert honest.score < 0.7
+
+
+def test_a_table_sorted_by_class_does_not_favour_the_first_class():
+    # Rows tie in their only column, and "b" is the likelier class where it is 1.
+    x = [0] * 200 + [1] * 60 + [0] * 60 + [1] * 200
+    result, _ = compare(
+        dataset_of({"x": x, "outcome": ["a"] * 260 + ["b"] * 260}), methods=["none"]
+    )
+    [wide_vote] = [each for each in result.candidates if each.n_neighbors == 45]
+    assert wide_vote.score == pytest.approx(200 / 260)
+
+
+def test_one_seed_gives_one_result_on_any_number_of_threads(tmp_path):
+    dataset = dataset_of(planted(60))
+    first = compare(dataset, effort="quick", seed=3)
+    with threadpool_limits(1):
+        second = compare(dataset, effort="quick", seed=3)
+    other = compare(dataset, methods=["none"], effort="quick", seed=4)
+    first.model.save(tmp_path / "first")
+    second.model.save(tmp_path / "second")
+    assert first.result.to_json() == second.result.to_json()
+    assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
+    assert other.result.baseline != first.result.baseline
+
+
+def test_the_smallest_within_one_error_of_the_best_is_chosen():
+    field = [
+        Standing("best", 0.90, 0.02, footprint=20),
+        Standing("close", 0.885, 0.001, footprint=6),
+        Standing("closer", 0.89, 0.001, footprint=6),
+        Standing("too far", 0.87, 0.5, footprint=2),
+    ]
+    assert choose(field).candidate == "closer"
+
+
+def test_the_baseline_is_scored_but_cannot_win_unless_asked_for():
+    dataset = dataset_of(planted())
+    result, _ = compare(dataset, methods=["pca"], effort="quick")
+    assert {each.method for each in result.candidates} == {"pca"}
+    assert result.baseline == compare(dataset, methods=["none"], effort="quick").result.score
+    assert set(result.ranking[:2]) == {"signal", "shade"}
+
+
+def test_a_costly_method_gets_a_sample_or_is_skipped():
+    method = replace(METHODS["pca"], cost=lambda shape: shape.rows**2 * shape.columns * 1e-8)
+    shape = Shape(rows=10_000, mapped_rows=10_000, columns=50, encoded=50, classes=2)
+    plan = plan_method(method, shape, EFFORTS["normal"], n_fits=4)
+    assert isinstance(plan, Plan)
+    assert 1500 < plan.max_rows <= 1732  # Where the cost is a quarter of the budget.
+    assert isinstance(
+        plan_method(method, replace(shape, columns=10**5), EFFORTS["normal"], 4), Skip
+    )
+
+
+def test_the_result_says_what_was_sampled_skipped_or_failed(patch_method):
+    def fail(training, size):
+        raise ValueError("no luck")
+
+    dataset = dataset_of(planted(400))
+    patch_method("relieff", cost=lambda shape: shape.rows / 4000)
+    patch_method("pca", fit=fail)
+    result, _ = compare(dataset, methods=FEW, effort="quick")
+    sampled = {c.method: c.sampled_rows for c in result.candidates if isinstance(c, Scored)}
+    assert sampled == {"none": None, "relieff": 259}
+    assert result.candidates[-1] == Skipped("pca", "it failed: no luck")
+    with pytest.raises(InputError, match=r"None of the methods could run .*no luck"):
+        compare(dataset, methods=["pca"], effort="quick")
+
+
+@pytest.mark.parametrize(
+    "outcome", [["a"] * 19 + ["b"], ["a"] * 10 + ["b"] * 9 + ["c"], [0.5] * 19 + [1.5]]
+)
+def test_a_target_that_some_folds_hardly_see_still_gives_a_model(outcome):
+    frame = planted(20).with_columns(outcome=pl.Series(outcome))
+    task = "regression" if outcome[0] == 0.5 else "classification"
+    result, model = compare(dataset_of(frame, task=task), effort="quick")
+    assert result.score < 0.9
+    assert len(model.predict(frame)) == 20

@@ -1,0 +1,88 @@
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import r2_score, recall_score
+
+from pared import InputError
+from pared.compare._folds import deal
+from pared.compare._scoring import BalancedAccuracy, RSquared, pooled_score
+from pared.compare._training import sample_rows
+from tests.tables import dataset_of, planted
+
+
+def fold_of_each_row(folds):
+    return folds.fold_of_rows[np.argsort(folds.rows)]
+
+
+def test_each_class_is_spread_evenly():
+    dataset = dataset_of(planted(103))
+    folds = deal(dataset, seed=1)
+    counts = [np.bincount(dataset.y[folds.inside(fold)]) for fold in range(folds.count)]
+    assert sorted(folds.rows) == list(range(103))
+    assert np.ptp(counts, axis=0).max() <= 1
+
+
+def test_a_group_stays_in_one_fold():
+    patient = np.random.default_rng(0).integers(17, size=150)
+    folds = deal(dataset_of(planted().with_columns(patient=patient), group="patient"), seed=0)
+    assert len(set(zip(patient, fold_of_each_row(folds), strict=True))) == 17
+    assert set(folds.fold_of_rows) == set(range(5))
+
+
+def test_copies_of_a_row_stay_in_one_fold():
+    folds = deal(dataset_of(pl.concat([planted(60)] * 3)), seed=0)
+    assert folds.n_copies == 120
+    assert (np.ptp(fold_of_each_row(folds).reshape(3, 60), axis=0) == 0).all()
+
+
+def test_rows_that_agree_by_chance_are_not_copies():
+    bits = np.random.default_rng(0).integers(2, size=(7, 500))
+    frame = {f"bit {j}": bit for j, bit in enumerate(bits[1:])} | {"outcome": bits[0]}
+    assert deal(dataset_of(frame), seed=0).n_copies == 0
+
+
+def test_too_few_rows_or_groups_are_refused():
+    with pytest.raises(InputError, match="Only 6 rows"):
+        deal(dataset_of(planted(6)), seed=0)
+    with pytest.raises(InputError, match="only 2 distinct"):
+        deal(dataset_of(planted().with_columns(site=np.arange(150) % 2), group="site"), seed=0)
+
+
+def test_a_sample_keeps_a_rare_class_and_the_order():
+    rng = np.random.default_rng(0)
+    dataset = dataset_of({"x": rng.normal(size=5000), "outcome": ["a"] * 4980 + ["b"] * 20})
+    rows = rng.permutation(5000)
+    sample = sample_rows(dataset, rows, 300)
+    assert np.bincount(dataset.y[sample]).tolist() == [280, 20]
+    np.testing.assert_array_equal(sample, rows[np.isin(rows, sample)])
+
+
+def tallies_of(scoring, truth, predicted):
+    parts = np.array_split(np.arange(len(truth)), 5)
+    return np.array([scoring.tally(truth[part], predicted[part]) for part in parts])
+
+
+@given(st.integers(0, 1000))
+def test_pooled_balanced_accuracy_is_the_mean_recall(seed):
+    truth, predicted = np.random.default_rng(seed).integers(6, size=(2, 14))
+    score, _ = pooled_score(BalancedAccuracy(6), tallies_of(BalancedAccuracy(6), truth, predicted))
+    expected = recall_score(truth, predicted, labels=np.unique(truth), average="macro")
+    assert score == pytest.approx(expected)
+
+
+@given(st.integers(0, 1000), st.sampled_from([0, 1e8]), st.sampled_from([1e-9, 1, 1e9]))
+def test_pooled_r_squared_is_scikit_learns(seed, offset, unit):
+    truth, noise = np.random.default_rng(seed).normal(size=(2, 23))
+    truth, predicted = (truth + offset) * unit, (truth + noise + offset) * unit
+    score, _ = pooled_score(RSquared(truth), tallies_of(RSquared(truth), truth, predicted))
+    assert score == pytest.approx(r2_score(truth, predicted), abs=1e-6)
+
+
+def test_with_equal_folds_the_error_is_that_of_a_mean():
+    truth, predicted = np.arange(100) % 2, np.random.default_rng(0).integers(2, size=100)
+    tallies = tallies_of(BalancedAccuracy(2), truth, predicted)
+    fold_scores = (truth == predicted).reshape(5, 20).mean(axis=1)
+    _, error = pooled_score(BalancedAccuracy(2), tallies)
+    assert error == pytest.approx(fold_scores.std(ddof=1) / np.sqrt(5))
