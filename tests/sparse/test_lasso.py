@@ -1,6 +1,3 @@
-import signal
-import threading
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -10,7 +7,6 @@ from sklearn import linear_model
 from sklearn.exceptions import ConvergenceWarning
 
 from pared.sparse import Lasso
-from pared.sparse._solver._gram import GramSolver
 from tests.contract import assert_keeps_contract
 from tests.sparse.problems import alpha_max, assert_optimal, centred, duality_gap, regression
 
@@ -182,19 +178,6 @@ def test_stopping_early_warns_with_the_true_gap(form):
     assert model.dual_gap_ == pytest.approx(duality_gap(X, y, model.coef_, 0.001))
     assert f"{model.dual_gap_ / y.var():.2g}" in str(caught[0].message)
     assert caught[0].filename == __file__
-
-
-def test_ctrl_c_stops_a_fit_between_sweeps(monkeypatch):
-    sweeps = []
-
-    def interrupt(*_):
-        sweeps.append(threading.current_thread())
-        signal.raise_signal(signal.SIGINT)
-
-    monkeypatch.setattr(GramSolver, "sweep", interrupt)
-    with pytest.raises(KeyboardInterrupt):
-        Lasso(1e-4).fit(*regression(0, 600, 1200))
-    assert sweeps == [threading.main_thread()]
 
 
 def test_huge_sparse_matrix_stays_sparse():

@@ -76,7 +76,7 @@ def ridge_path(
 def _by_singular_values(columns: Floats, targets: Floats, alphas: Floats) -> Floats:
     """One decomposition serves every alpha. Directions lost in rounding get no coefficient."""
     axes, values, scores = linalg.svd(columns, full_matrices=False, overwrite_a=True)
-    # Rounding blurs an axis in proportion to the columns that it draws on, whatever the others' size.
+    # Rounding blurs an axis in proportion to the columns that it draws on, not to the largest.
     lengths = np.linalg.norm(axes * values, axis=1)
     kept = values > np.finfo(np.float64).eps * max(columns.shape) * (lengths @ np.abs(axes))
     gains = values[kept, None] / (values[kept, None] ** 2 + alphas)

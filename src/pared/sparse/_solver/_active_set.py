@@ -16,7 +16,7 @@ from pared.sparse._solver._cholesky import (
     stage_column,
 )
 from pared.sparse._solver._optimality import rounding_error, strength
-from pared.sparse._solver._vectors import subtract_multiple
+from pared.sparse._solver._vectors import subtract_rows
 
 
 class ActiveSet(NamedTuple):
@@ -26,16 +26,6 @@ class ActiveSet(NamedTuple):
     factor: Floats  # Cholesky, of the members' Gram matrix.
     direction: Floats  # Scratch: a step of length t subtracts t times this from their coefficients.
     urgency: Floats  # Scratch, with one entry for each column.
-
-
-@kernel
-def correlate(gram: Floats, products: Floats, coef: Floats, correlations: Floats) -> None:
-    """Set `correlations` to Xᵀy − XᵀXw."""
-    for j in range(len(coef)):
-        correlations[j] = products[j]
-    for j in range(len(coef)):
-        if coef[j] != 0:
-            subtract_multiple(correlations, coef[j], gram[j])
 
 
 @kernel
@@ -109,12 +99,12 @@ def _admit(
 
 
 @kernel
-def _take_most_urgent(urgency: Floats) -> int:
-    """Return the first place of the highest value and clear it, or -1 if none is positive."""
-    place, highest = -1, 0.0
+def _take_most_urgent(urgency: Floats, error: float) -> int:
+    """Clear and return the first place within `error` of the highest value; -1 if none is left."""
+    place, bar = -1, 0.0
     for j in range(len(urgency)):
-        if urgency[j] > highest:
-            place, highest = j, urgency[j]
+        if urgency[j] > bar:
+            place, bar = j, urgency[j] + error
     if place >= 0:
         urgency[place] = 0.0
     return place
@@ -146,7 +136,7 @@ def improve(
     else:
         return size, max_changes
 
-    correlate(gram, products, coef, correlations)
+    subtract_rows(gram, products, coef, correlations)
     error = rounding_error(coef, lengths, total)
     members, urgency = active.members, active.urgency
     for j in range(len(coef)):
@@ -155,7 +145,7 @@ def improve(
 
     n_changes = 0
     while n_changes < max_changes:
-        column = _take_most_urgent(urgency)
+        column = _take_most_urgent(urgency, error)
         if column < 0:
             break
         # Those admitted before it may have explained what it would.

@@ -11,12 +11,15 @@ from pared.sparse._solver._dense import DenseDesign
 from pared.sparse._solver._design import Design
 from pared.sparse._solver._gram import GramSolver
 from pared.sparse._solver._optimality import Solver
+from pared.sparse._solver._screen import Screen
 from pared.sparse._solver._sparse import SparseDesign
 from pared.sparse._solver._sparse_descent import SparseSolver
 from pared.sparse._solver._working_set import WorkingSetSolver
 
 # A Gram matrix of this many columns takes about as long as the passes over X of one solution.
 _COLUMNS_PER_SOLUTION = 160
+_SOLUTIONS_WORTH_A_SCREEN = 20
+_CELLS_WORTH_A_SCREEN = 2**18
 
 
 def design_of(X: Any, weights: Floats | None, centre: bool, n_jobs: int | None = None) -> Design:
@@ -42,11 +45,14 @@ def solvers_for(
             yield SparseSolver(design, target, positive, start)
         return
     assert isinstance(design, DenseDesign)
-    if suits_one_gram((design.n_rows, design.n_columns), n_alphas * len(targets)):
+    n_solutions = n_alphas * len(targets)
+    if suits_one_gram((design.n_rows, design.n_columns), n_solutions):
         yield from gram_solvers(design.covariance(targets), starts, positive)
     else:
+        is_large = design.n_rows * design.n_columns >= _CELLS_WORTH_A_SCREEN
+        screen = Screen(design) if is_large and n_solutions >= _SOLUTIONS_WORTH_A_SCREEN else None
         for target, start in zip(targets, starts, strict=True):
-            yield WorkingSetSolver(design, target, positive, start)
+            yield WorkingSetSolver(design, screen, target, positive, start)
 
 
 def gram_solvers(covariance: Floats, starts: Floats, positive: bool) -> Iterator[Solver]:

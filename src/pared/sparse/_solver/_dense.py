@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pared._numeric import Floats, Ints, kernel, map_blocks
 from pared.sparse._solver._design import Design, require_finite
 
-_BLOCK_CELLS = 2**18
+_BLOCK_CELLS = 2**19
 _MAX_BLOCKS = 16
 
 
@@ -63,7 +63,7 @@ class DenseDesign(Design):
         if self.centre:
             self.means[:] = self._anchor + self._anchored_sums(self.weights)
         width = self.n_columns + len(targets)
-        n_at_once = max(_BLOCK_CELLS // 2 // width, 1024)
+        n_at_once = max(_BLOCK_CELLS // 8 // width, 1024)
 
         def add_up(start: int, stop: int) -> Floats:
             total = np.zeros((width, width))
@@ -129,14 +129,21 @@ def _sum_columns(columns: NDArray[Any], anchor: Floats, factors: Floats, sums: F
         sums[j] = total
 
 
+@kernel(inline=True)
+def _band_height(X: NDArray[Any]) -> int:
+    """Return how many rows to transpose at once, so that what is read stays in the cache."""
+    return len(X) if X.strides[0] < X.strides[1] else 32
+
+
 @kernel
 def _gather(X: NDArray[Any], columns: Ints, anchor: Floats, rows: Floats, places: Ints) -> None:
-    # Bands of rows suit either memory order.
-    for first in range(0, len(X), 16):
+    band = _band_height(X)
+    for first in range(0, len(X), band):
         for c, j in enumerate(columns):
-            source, target = X[first : first + 16, j], rows[places[c], first : first + 16]
+            source, target = X[first : first + band, j], rows[places[c], first : first + band]
+            shift = anchor[j]
             for i in range(len(source)):
-                target[i] = source[i] - anchor[j]
+                target[i] = source[i] - shift
 
 
 @kernel(reassociate=True)
@@ -158,9 +165,11 @@ def _copy_centred(
     X: NDArray[Any], first_row: int, means: Floats, root_weights: Floats, block: Floats
 ) -> None:
     """Write the rows from `first_row` on into the columns of `block`."""
-    for first in range(0, len(root_weights), 16):
-        scales = root_weights[first : first + 16]
+    band = _band_height(X)
+    for first in range(0, len(root_weights), band):
+        scales = root_weights[first : first + band]
         for j in range(len(means)):
             source, target = X[first_row + first :, j], block[j, first:]
+            mean = means[j]
             for i in range(len(scales)):
-                target[i] = (source[i] - means[j]) * scales[i]
+                target[i] = (source[i] - mean) * scales[i]

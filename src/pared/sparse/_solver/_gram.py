@@ -4,14 +4,15 @@ import numpy as np
 from scipy.linalg import get_lapack_funcs
 
 from pared._numeric import Floats, Ints, kernel
-from pared.sparse._solver._active_set import ActiveSet, correlate, improve
+from pared.sparse._solver._active_set import ActiveSet, improve
 from pared.sparse._solver._cholesky import DEPENDENT
 from pared.sparse._solver._descent import descend
 from pared.sparse._solver._optimality import Balance, Outcome, shrunk, weigh
-from pared.sparse._solver._vectors import subtract_multiple
+from pared.sparse._solver._vectors import subtract_multiple, subtract_rows
 
 # Work is counted in multiplications. A change to k members takes about k² of them.
 _SMALL_WORK = 4e7
+_PATH_WORK = 1e8  # With a factor in hand, which descent would lose.
 _WORK_BETWEEN_INTERRUPTS = 1e9
 # Rounds in a row that fail to lower the objective, after which rounding is to blame.
 _PATIENCE = 3
@@ -67,7 +68,7 @@ class GramSolver:
 
     def move_to(self, coef: Floats) -> None:
         self.coef[:] = coef
-        correlate(self._gram, self._products, self.coef, self.correlations)
+        subtract_rows(self._gram, self._products, self.coef, self.correlations)
 
     def balance(self) -> Balance:
         penalty, alignment, strongest = weigh(
@@ -83,7 +84,9 @@ class GramSolver:
         n_used = np.count_nonzero(self.coef)
         n_entering = np.count_nonzero((np.abs(self.correlations) > alpha) & (self.coef == 0))
         n_members = n_used + n_entering
-        if (n_entering if self.is_exact else n_members) * n_members**2 <= _SMALL_WORK:
+        if n_members**3 <= _SMALL_WORK:
+            return 0
+        if self.is_exact and n_entering <= n_used / 2 and n_entering * n_members**2 <= _PATH_WORK:
             return 0
         if self._descent_is_slow and n_entering <= n_used / 4:
             return 0

@@ -1,7 +1,8 @@
 """Logistic regression with an L1 penalty, by proximal Newton steps that are each a Lasso."""
 
 import math
-from typing import Any
+from collections import deque
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,14 @@ _MIN_SPARE = 16
 _MAX_HALVINGS = 30
 # Keeps the Newton target of a confident mistake finite.
 _MIN_CURVATURE = 1e-8
+_TINY = np.finfo(np.float64).tiny
+
+
+class _Solution(NamedTuple):
+    alpha: float
+    coef: Floats
+    intercept: float
+    margins: Floats
 
 
 class LogisticSolver:
@@ -32,10 +41,12 @@ class LogisticSolver:
         self.total = 2 * self._loss
         self.curvature = float(self._weights @ (self._mistakes * (1 - self._mistakes)))  # At zero.
         self._correlate()
+        self._solutions = deque([self._solution(self._strongest)], maxlen=2)
 
     def solve(self, alpha: float, max_gap: float, max_iter: int) -> Outcome:
         if self._strongest <= alpha and not self.coef.any():
             return Outcome(0.0, 0)
+        self._look_ahead(alpha)
         n_iter, gap = 0, np.inf
         while gap > max_gap and n_iter < max_iter:
             n_iter += 1
@@ -44,7 +55,21 @@ class LogisticSolver:
             gap = self._gap(alpha)
             if not has_moved:
                 break
+        self._solutions.append(self._solution(alpha))
         return Outcome(gap, n_iter)
+
+    def _solution(self, alpha: float) -> _Solution:
+        return _Solution(alpha, self.coef.copy(), self.intercept, self._margins)
+
+    def _look_ahead(self, alpha: float) -> None:
+        """Carry on along the line through the last two solutions, which often saves a step."""
+        before, last = self._solutions[0], self._solutions[-1]
+        if before.alpha > last.alpha > alpha:
+            share = min(math.log(last.alpha / alpha) / math.log(before.alpha / last.alpha), 1)
+            self.coef += share * (last.coef - before.coef)
+            self.intercept += share * (last.intercept - before.intercept)
+            self._margins = last.margins + share * (last.margins - before.margins)
+            self._loss = self._evaluate(self._margins)
 
     def _evaluate(self, margins: Floats) -> float:
         """Find each row's loss and the probability of its wrong label. Return the mean loss."""
@@ -62,19 +87,17 @@ class LogisticSolver:
 
     def _gap(self, alpha: float) -> float:
         dual = self._dual * (alpha / max(self._strongest, alpha))
+        objective = self._loss + alpha * float(np.abs(self.coef).sum())
         if not 0 <= dual.min() <= dual.max() <= 1:
-            return self._loss + alpha * float(np.abs(self.coef).sum())
-        tiny = np.finfo(np.float64).tiny
-        entropy = -self._weights @ (
-            dual * np.log(dual + tiny) + (1 - dual) * np.log(1 - dual + tiny)
-        )
-        return max(float(self._loss + alpha * np.abs(self.coef).sum() - entropy), 0.0)
+            return objective
+        entropies = -dual * np.log(dual + _TINY) - (1 - dual) * np.log(1 - dual + _TINY)
+        return max(objective - float(self._weights @ entropies), 0.0)
 
     def _working_set(self, alpha: float) -> Ints:
         strengths = np.where(self.coef == 0, np.abs(self.correlations), np.inf)
         candidates = np.flatnonzero(strengths >= 0.9 * min(alpha, self._strongest))
         size = _MIN_SPARE + 2 * np.count_nonzero(self.coef)
-        return candidates[strongest(strengths[candidates], size)]
+        return np.sort(candidates[strongest(strengths[candidates], size)])
 
     def _step(self, alpha: float, max_gap: float, max_iter: int) -> bool:
         """Solve the loss's quadratic model, and go as far that way as lowers the objective."""
@@ -82,10 +105,9 @@ class LogisticSolver:
         X, start = self._X[:, working], self.coef[working]
         curvatures = np.maximum(self._mistakes * (1 - self._mistakes), _MIN_CURVATURE)
         scale = float(self._weights @ curvatures)
+        aims = self._margins + self._signs * self._mistakes / curvatures
         design = design_of(X, self._weights * curvatures, centre=True)
-        targets, means = design.target(
-            (self._margins + self._signs * self._mistakes / curvatures)[None]
-        )
+        targets, means = design.target(aims[None])
         model = next(solvers_for(design, targets, start[None], False, n_alphas=len(working)))
         model.solve(alpha / scale, 0.1 * max_gap / scale, max_iter)
 

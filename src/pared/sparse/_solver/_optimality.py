@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 from pared._numeric import Floats, kernel
 
 # The error of a computed correlation, as a share of the sizes of the terms that it sums.
-_ROUNDING = 2e-15
+_ROUNDING = 1e-14
 
 
 class Balance(NamedTuple):

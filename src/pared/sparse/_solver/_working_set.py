@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from pared._numeric import Floats, Ints, map_blocks
-from pared.sparse._solver._dense import DenseDesign, block_length
+from pared._numeric import Floats, Ints, kernel, map_blocks
+from pared.sparse._solver._dense import DenseDesign
 from pared.sparse._solver._design import require_finite
 from pared.sparse._solver._gram import GramSolver
 from pared.sparse._solver._optimality import Outcome
+from pared.sparse._solver._screen import Screen
+from pared.sparse._solver._vectors import subtract_rows
 
 _MIN_SPARE = 128
 _SPARE_SHARE = 0.6
@@ -14,6 +16,7 @@ _SPARE_SHARE = 0.6
 # their signal with its own columns, and all that work would be undone.
 _STAGE = 0.2
 _GAP_SHARE = 0.03
+_WORK_WORTH_THREADS = 4e6  # Multiplications.
 
 
 class WorkingSetSolver:
@@ -22,8 +25,15 @@ class WorkingSetSolver:
     The held columns keep their places, so the Gram matrix and its factor outlive each exchange.
     """
 
-    def __init__(self, design: DenseDesign, target: Floats, positive: bool, start: Floats) -> None:
-        self._design, self._target = design, target
+    def __init__(
+        self,
+        design: DenseDesign,
+        screen: Screen | None,
+        target: Floats,
+        positive: bool,
+        start: Floats,
+    ) -> None:
+        self._design, self._screen, self._target = design, screen, target
         self.total = float(target @ target)
         self._held = np.flatnonzero(start)
         self._rows = design.take(self._held)
@@ -31,7 +41,7 @@ class WorkingSetSolver:
         self._part = GramSolver(
             self._gram, self._rows @ target, self.total, positive, start[self._held]
         )
-        self._check_the_rest()
+        self._check_the_rest(np.inf)
 
     @property
     def coef(self) -> Floats:
@@ -43,12 +53,12 @@ class WorkingSetSolver:
         n_iter, stage, gap = 0, np.inf, self._gap(alpha)
         while True:
             if self._outside.max() > alpha:
-                self._exchange()
+                self._exchange(alpha)
             stage = max(alpha, _STAGE * min(stage, self._outside.max()))
             aim = max(max_gap, _GAP_SHARE * gap) if self._outside.max() > alpha else max_gap
             part = self._part.solve(stage, aim, max_iter - n_iter)
             n_iter += part.n_iter
-            self._check_the_rest()
+            self._check_the_rest(alpha)
             gap = self._gap(alpha)
             is_complete = stage == alpha and aim == max_gap and self._outside.max() <= alpha
             # After an exact solution, the few columns still missing cost little.
@@ -61,19 +71,27 @@ class WorkingSetSolver:
         strongest = max(balance.strongest, float(self._outside.max()))
         return balance._replace(strongest=strongest).gap(alpha)
 
-    def _check_the_rest(self) -> None:
+    def _check_the_rest(self, alpha: float) -> None:
         """Find the strength of each column that is not held."""
-        self.correlations = self._design.correlate(self._target - self._part.coef @ self._rows)
+        residual = np.empty_like(self._target)
+        subtract_rows(self._rows, self._target, self._part.coef, residual)
+        if self._screen is None:
+            self.correlations = self._design.correlate(residual)
+        else:
+            self.correlations = self._screen.correlate(residual, alpha, ignored=self._held)
         self._outside = np.maximum(
             self.correlations, 0 if self._part.positive else -self.correlations
         )
         self._outside[self._held] = 0
 
-    def _exchange(self) -> None:
+    def _exchange(self, alpha: float) -> None:
         """Hold the columns in use, and as spares the strongest of the others."""
         part, n_held = self._part, len(self._held)
         n_used = np.count_nonzero(part.coef)
-        size = n_used + max(_MIN_SPARE, int(_SPARE_SHARE * min(n_used, self._design.n_rows)))
+        # A round costs a pass over X, so many contenders are worth a larger step.
+        n_contenders = min(np.count_nonzero(self._outside > alpha) // 2, 2 * _MIN_SPARE)
+        n_spare = int(_SPARE_SHARE * min(n_used, self._design.n_rows))
+        size = n_used + max(_MIN_SPARE, min(n_contenders, self._design.n_rows // 4), n_spare)
         size = min(n_held if size < 1.1 * n_held else size, self._design.n_columns)
 
         strengths = self._outside.copy()
@@ -101,15 +119,26 @@ class WorkingSetSolver:
         self._design.take_into(self._rows, places, columns)
         arrivals = self._rows[places]
 
+        size = len(self._held)
+        products = np.empty((size, len(places)))
+
         def multiply(start: int, stop: int) -> None:
             with np.errstate(over="ignore", invalid="ignore"):
-                self._gram[start:stop, places] = self._rows[start:stop] @ arrivals.T
+                np.matmul(self._rows[start:stop], arrivals.T, out=products[start:stop])
 
-        size = len(self._held)
-        length = max(block_length(size, arrivals.size // 16), min(256, -(-size // 2)))
-        map_blocks(multiply, size, length, self._design.n_jobs)
-        self._gram[places] = self._gram[:, places].T
+        # Each block packs the arrivals anew, so there are few.
+        n_blocks = 2 * (1 + size // 1024) if size * arrivals.size > _WORK_WORTH_THREADS else 1
+        map_blocks(multiply, size, -(-size // n_blocks), self._design.n_jobs)
+        _set_rows_and_columns(self._gram, places, products)
         require_finite(self._gram.diagonal(), arrivals)
+
+
+@kernel
+def _set_rows_and_columns(gram: Floats, places: Ints, products: Floats) -> None:
+    for first in range(0, len(gram), 16):  # Bands keep both directions of writing in the cache.
+        for c, place in enumerate(places):
+            for i in range(first, min(first + 16, len(gram))):
+                gram[i, place] = gram[place, i] = products[i, c]
 
 
 def strongest(strengths: Floats, count: int) -> Ints:
