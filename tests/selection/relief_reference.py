@@ -29,16 +29,19 @@ def shares_of_nearest(distances, k):
     return (nearer + tied * (k - nearer.sum()) / tied.sum()) / k
 
 
-def first_nearest(distances, k):
-    """Return the shares when the earlier of two equally near rows wins."""
-    k = min(k, len(distances))
-    return np.isin(np.arange(len(distances)), np.argsort(distances, kind="stable")[:k]) / k
+def shares_as_in_weka(distances, k):
+    """Go through the rows in order, and let a nearer one replace the first of the farthest."""
+    kept = list(range(min(k, len(distances))))
+    for row in range(k, len(distances)):
+        farthest = np.argmax(distances[kept])
+        if distances[row] < distances[kept[farthest]]:
+            kept[farthest] = row
+    return np.isin(np.arange(len(distances)), kept) / len(kept)
 
 
-def relieff(X, y, categorical, k=10, power=1, by_share=False, rows=None, share=shares_of_nearest):
-    rows = range(len(X)) if rows is None else rows
+def relieff(X, y, categorical, k=10, power=1, by_share=False, share=shares_of_nearest):
     weights = np.zeros(X.shape[1])
-    for row in rows:
+    for row in range(len(X)):
         diffs = diffs_from(row, X, categorical)
         for label in np.unique(y):
             others = diffs[(y == label) & (np.arange(len(X)) != row)]
@@ -49,13 +52,12 @@ def relieff(X, y, categorical, k=10, power=1, by_share=False, rows=None, share=s
                 weights -= mean_diff
             else:
                 weights += mean_diff * np.mean(y == label) / (by_share or np.mean(y != y[row]))
-    return weights / len(rows)
+    return weights / len(X)
 
 
-def rrelieff(X, y, categorical, k=10, power=1, rows=None, share=shares_of_nearest):
-    rows = range(len(X)) if rows is None else rows
+def rrelieff(X, y, categorical, k=10, power=1, share=shares_of_nearest):
     target_differs = column_differs = both_differ = 0
-    for row in rows:
+    for row in range(len(X)):
         others = np.arange(len(X)) != row
         diffs = diffs_from(row, X, categorical)[others]
         gaps = (abs(y[others] - y[row]) / np.ptp(y)) ** power
@@ -63,6 +65,4 @@ def rrelieff(X, y, categorical, k=10, power=1, rows=None, share=shares_of_neares
         target_differs += shares @ gaps
         column_differs += shares @ diffs**power
         both_differ += (shares * gaps) @ diffs**power
-    return both_differ / target_differs - (column_differs - both_differ) / (
-        len(rows) - target_differs
-    )
+    return both_differ / target_differs - (column_differs - both_differ) / (len(X) - target_differs)

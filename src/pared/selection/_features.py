@@ -26,7 +26,7 @@ def read_features(X: Any, categorical_features: Any = None) -> Features:
     """
     names = list(X.columns) if hasattr(X, "columns") else None
     if names is None and not issparse(X):
-        X = _checked(X, dtype=None)
+        X = _checked(keep_cell_types(X), dtype=None)
     dtypes = [X.dtype] if names is None else set(X.dtypes)
     if all(str(dtype).lower().startswith(("float", "int", "uint", "bool")) for dtype in dtypes):
         values = _checked(X)
@@ -46,6 +46,12 @@ def _checked(X: Any, dtype: Any = (np.float64, np.float32)) -> Any:
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in (np.float64, np.float32):
         return X
     return check_array(X, accept_sparse="csr", dtype=dtype, ensure_all_finite=False, input_name="X")
+
+
+def keep_cell_types(cells: Any) -> Any:
+    """Keep NumPy from turning all of a list, NaN too, into text because some of it is."""
+    has_text = isinstance(cells, list | tuple) and np.asarray(cells).dtype.kind == "U"
+    return np.asarray(cells, object) if has_text else cells
 
 
 def _columns_of(frame: Any) -> list[Any]:
@@ -73,7 +79,7 @@ def _read_column(column: Any) -> tuple[Floats, bool]:
     cells = np.asarray(column)
     present = ~missing_cells(cells)
     cells = cells[present]
-    # An array that holds any text holds its numbers as text too; a frame types each column.
+    # An array of text holds its numbers as text too; a frame types each column.
     is_text = not isinstance(column, np.ndarray) and any(isinstance(cell, str) for cell in cells)
     numbers = None if is_text or is_declared_categorical(column) else _as_numbers(cells)
     values = np.full(len(present), np.nan)

@@ -1,13 +1,17 @@
 """What every selector shares: the columns that it keeps, and the rule that picks them."""
 
 import math
+import warnings
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pared._estimator import check_count, check_number
 from pared._maps import ColumnSubset
@@ -18,6 +22,42 @@ class Selector(SelectorMixin, BaseEstimator):
     """A supervised selector, whose `fit` leaves the chosen columns in `map_`."""
 
     map_: ColumnSubset
+
+    def transform(self, X: Any) -> Any:
+        """Return the chosen columns of X, as they are.
+
+        Parameters
+        ----------
+        X : array-like, frame or sparse matrix of shape (n_rows, n_features)
+
+        Returns
+        -------
+        ndarray or sparse matrix of shape (n_rows, n_kept)
+            Under `set_output`, a frame, whose columns keep their types.
+        """
+        check_is_fitted(self, "map_")
+        if self.map_.n_outputs == 0:
+            warnings.warn("No column was selected. Lower the threshold.", stacklevel=3)
+        if hasattr(X, "columns"):
+            validate_data(self, X, reset=False, skip_check_array=True)
+            return self._columns_of_frame(X)
+        finite = not get_tags(self).input_tags.allow_nan
+        X = validate_data(
+            self, X, reset=False, dtype=None, accept_sparse="csr", ensure_all_finite=finite
+        )
+        return X[:, self.map_.columns] if issparse(X) else self.map_(X)
+
+    def _columns_of_frame(self, frame: Any) -> Any:
+        """Choose before converting, so that a text column left out does not spoil the others."""
+        library = "pandas" if hasattr(frame, "iloc") else "polars"
+        kept = (frame.iloc if library == "pandas" else frame)[:, self.map_.columns]
+        chosen = getattr(self, "_sklearn_output_config", {})
+        wanted = chosen.get("transform", get_config()["transform_output"])
+        if wanted == library:
+            return kept
+        if library == "polars" and any(dtype.is_temporal() for dtype in kept.dtypes):
+            return np.array(kept.rows(), object)  # Polars cannot put dates beside numbers itself.
+        return kept.to_numpy()
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self, "map_")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
 from pared._estimator import check_choice
-from pared.selection._features import is_declared_categorical, missing_cells
+from pared.selection._features import is_declared_categorical, keep_cell_types, missing_cells
 
 # Whole numbers with more distinct values than this are classes only if they count them off.
 _MAX_ARBITRARY_LABELS = 32
@@ -49,7 +49,7 @@ def read_target(y: Any, n_rows: int, task: str = "auto") -> Target:
 def _read_cells(y: Any, n_rows: int) -> NDArray[Any]:
     if y is None:
         raise ValueError("Selection requires y to be passed, but the target y is None.")
-    cells = np.asarray(y)
+    cells = np.asarray(keep_cell_types(y))
     if cells.ndim != 1 or np.iscomplexobj(cells):
         cells = column_or_1d(cells, warn=True)
     if len(cells) != n_rows:

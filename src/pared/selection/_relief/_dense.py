@@ -5,10 +5,13 @@ from numpy.typing import NDArray
 
 from pared._numeric import Bools, Floats, Ints, kernel
 from pared._numeric._uncounted import uncounted
+from pared._numeric.simd import LANES, load, minimum, splat, store
 from pared.selection._relief._dense_estimates import DenseEstimates
 from pared.selection._relief._diff import Columns, Ruler, diff, known_diff
 from pared.selection._relief._neighbors import IN_DOUBT, Pairs
 from pared.selection._relief._points import MISSING_POSITION, key_weights
+
+_PAIRS_TOGETHER = 10
 
 
 class DenseRows:
@@ -56,7 +59,11 @@ class DenseSpace:
         _measure(*self._table, pairs, distances)
 
     def add_diffs(self, pairs: Pairs, weights: Floats, squared: bool, totals: Floats) -> None:
-        _add_diffs(*self._table, pairs, weights, squared, totals)
+        values, rows, ruler, complete = self._table
+        n_in_vectors = values.shape[1] // LANES * LANES if complete else 0
+        if n_in_vectors:
+            _add_known_diffs(values, rows, ruler.scale, pairs, weights, squared, totals)
+        _add_diffs(*self._table, n_in_vectors, pairs, weights, squared, totals)
 
 
 @uncounted
@@ -90,6 +97,7 @@ def _add_diffs(
     rows: Ints,
     ruler: Ruler,
     complete: bool,
+    first_column: int,
     pairs: Pairs,
     weights: Floats,
     squared: bool,
@@ -99,6 +107,33 @@ def _add_diffs(
         weight = weights[pair]
         if weight != 0:
             a, b = values[rows[pairs.queries[pair]]], values[rows[pairs.neighbors[pair]]]
-            for column in range(len(a)):
+            for column in range(np.uint64(first_column), np.uint64(len(a))):
                 gap = _cell_diff(a, b, column, ruler, complete)
                 totals[column] += weight * (gap * gap if squared else gap)
+
+
+@uncounted
+@kernel
+def _add_known_diffs(
+    values: Floats,
+    rows: Ints,
+    scale: Floats,
+    pairs: Pairs,
+    weights: Floats,
+    squared: bool,
+    totals: Floats,
+) -> None:
+    """Add `known_diff` for whole vectors of columns.
+
+    A few pairs advance together, so that their rows are fetched at once and a sum is seldom stored.
+    """
+    for first in range(0, len(weights), _PAIRS_TOGETHER):
+        for column in range(0, values.shape[1] - LANES + 1, LANES):
+            sums, scales = load(totals, column), load(scale, column)
+            for pair in range(first, min(first + _PAIRS_TOGETHER, len(weights))):
+                at = np.uint64(pair)
+                a = load(values, (rows[np.uint64(pairs.queries[at])], column))
+                b = load(values, (rows[np.uint64(pairs.neighbors[at])], column))
+                gaps = minimum(abs(a - b) * scales, splat(1.0))
+                sums += splat(weights[at]) * (gaps * gaps if squared else gaps)
+            store(totals, column, sums)

@@ -7,7 +7,7 @@ from sklearn.utils import ClassifierTags
 from sklearn.utils.validation import validate_data
 
 from pared._estimator import check_choice, check_count, random_generator
-from pared._numeric import Ints
+from pared._numeric import Ints, thread_count
 from pared.selection._features import Features, read_features
 from pared.selection._relief._weights import Form, relief_weights
 from pared.selection._selector import Cutoff, Selector
@@ -31,7 +31,8 @@ class _ReliefSelector(Selector):
         n_rows, n_columns = features.values.shape
         cutoff = Cutoff(self.n_features_to_select, self.threshold, n_columns)
         scored = self._rows_to_score(n_rows)
-        self.feature_importances_ = relief_weights(features, target, form, scored, self.n_jobs)
+        n_threads = thread_count(self.n_jobs)
+        self.feature_importances_ = relief_weights(features, target, form, scored, n_threads)
         self.is_categorical_ = features.categorical
         self.map_ = cutoff(self.feature_importances_)
         return self

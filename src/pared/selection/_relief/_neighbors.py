@@ -10,9 +10,10 @@ import numpy as np
 
 from pared._numeric import Floats, Ints, Singles, kernel
 from pared._numeric._uncounted import uncounted
-from pared._numeric.search.heaps import empty_heaps, offer
+from pared._numeric.search.heaps import empty_heaps
 from pared._numeric.search.tiles import PANEL_ROWS, aligned_singles
-from pared._numeric.simd import LANES, at_most, load, lowest_bit, minimum, splat, store
+from pared._numeric.simd import LANES, at_most, load, lowest_bit, splat
+from pared.selection._relief._kth import Heap, empty_minima, first_lanes, kth_ceiling, kth_lowest
 from pared.selection._relief._points import Points
 
 # What a pair has for a distance until it is measured, and if it need not be.
@@ -20,8 +21,11 @@ IN_DOUBT, SURELY_NEAR = -2.0, -1.0
 
 
 class Margin(NamedTuple):
-    """If one distance is below another, or ties with it, and the other is estimated as e, then
-    the first is estimated as at most `stretch * (e + slack)`."""
+    """How far estimates can be trusted.
+
+    If a distance is estimated as e, no distance that is lower or tied with it is estimated above
+    `stretch * (e + slack)`, the reach of e.
+    """
 
     stretch: float
     slack: float
@@ -61,10 +65,10 @@ class NeighborFinder:
         self._estimates = aligned_singles(block_size, (n_points // PANEL_ROWS + 2) * PANEL_ROWS)
         room = block_size * n_points
         self._pairs = Pairs(np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room))
-        self._distances = np.empty(room)
+        self._distances = np.empty(room + LANES)
         self._list_starts = np.zeros(block_size * n_classes + 1, np.int64)
         self._heap = empty_heaps(1, k)
-        self._minima = np.empty((2 * k // LANES + 1) * LANES, np.float32)
+        self._minima = empty_minima(k)
 
     def __call__(self, queries: Ints) -> Pairs:
         """Return the neighbours of some points. The next call overwrites them."""
@@ -81,9 +85,6 @@ class NeighborFinder:
         return pairs
 
 
-_Heap = tuple[Floats, Ints]
-
-
 @uncounted
 @kernel
 def _shortlist(
@@ -92,24 +93,25 @@ def _shortlist(
     counts: Ints,
     class_starts: Ints,
     margin: Margin,
-    heap: _Heap,
+    heap: Heap,
     minima: Singles,
     pairs: Pairs,
     distances: Floats,
     list_starts: Ints,
 ) -> None:
-    """List the possible neighbours of each query in each class. A share is a count of rows yet."""
-    n_classes = len(class_starts) - 1
-    end = 0
+    """List each query's possible neighbours in each class, with their counts of rows as shares."""
+    n_classes, k = len(class_starts) - 1, heap[0].shape[1]
+    end = list_starts[0]  # A literal 0 would compile each callee twice.
     for place, query in enumerate(queries):
         row = estimates[place]
         if counts[query] == 1:
-            row[query] = np.inf
+            row[query] = np.inf  # A row is not its own neighbour, but its copies are.
         for label in range(n_classes):
             first, last, start = class_starts[label], class_starts[label + 1], end
-            limit = splat(np.float32(_reach(margin, _ceiling(row, first, last, heap, minima))))
+            ceiling = kth_ceiling(row, first, last, k, minima)
+            limit = splat(np.float32(_reach(margin, ceiling)))
             for at in range(first, last, LANES):
-                near = at_most(load(row, at), limit) & ((1 << min(LANES, last - at)) - 1)
+                near = at_most(load(row, at), limit) & first_lanes(last - at)
                 while near:
                     point = at + lowest_bit(near)
                     near &= near - 1
@@ -129,32 +131,12 @@ def _reach(margin: Margin, estimate: float) -> float:
 
 
 @uncounted
-@kernel(inline=True)
-def _ceiling(row: Singles, first: int, last: int, heap: _Heap, minima: Singles) -> float:
-    """Return a value just above the k-th lowest of `row[first:last]`, or equal to it.
-
-    It is the k-th lowest among the minima of over 2k groups, which take no branch to find.
-    """
-    if last - first < len(minima):
-        return np.inf
-    for group in range(0, len(minima), LANES):
-        lowest = splat(np.float32(np.inf))
-        for at in range(first + group, last - LANES + 1, len(minima)):
-            lowest = minimum(load(row, at), lowest)
-        store(minima, group, lowest)
-    _clear(heap)
-    for value in minima:
-        offer(heap[0], heap[1], 0, np.float64(value), 0)
-    return float(heap[0][0, 0])
-
-
-@uncounted
-@kernel(inline=True)
+@kernel
 def _triage(
-    pairs: Pairs, distances: Floats, start: int, stop: int, margin: Margin, heap: _Heap
+    pairs: Pairs, distances: Floats, start: int, stop: int, margin: Margin, heap: Heap
 ) -> int:
     """Drop the pairs that are surely too far, mark the others, and return where they now end."""
-    kth = _kth_lowest(distances, pairs.shares, start, stop, heap)
+    kth = kth_lowest(distances, pairs.shares, start, stop, heap)
     end, n_rows = start, 0.0
     for pair in range(start, stop):
         estimate = distances[pair]
@@ -172,12 +154,12 @@ def _triage(
 @uncounted
 @kernel
 def _share_out(
-    distances: Floats, list_starts: Ints, tolerance: float, heap: _Heap, shares: Floats
+    distances: Floats, list_starts: Ints, tolerance: float, heap: Heap, shares: Floats
 ) -> None:
     """Turn counts of rows into shares. Rows that tie with the k-th split the places left."""
     for which in range(len(list_starts) - 1):
         start, stop = list_starts[which], list_starts[which + 1]
-        kth = _kth_lowest(distances, shares, start, stop, heap)
+        kth = kth_lowest(distances, shares, start, stop, heap)
         n_nearer = n_tied = 0.0
         for pair in range(start, stop):
             n_nearer += shares[pair] * (distances[pair] < kth - tolerance)
@@ -189,27 +171,3 @@ def _share_out(
                 shares[pair] *= nearer_share
             else:
                 shares[pair] *= tied_share * (abs(distances[pair] - kth) <= tolerance)
-
-
-@uncounted
-@kernel
-def _kth_lowest(values: Floats, counts: Floats, start: int, stop: int, heap: _Heap) -> float:
-    """Return the k-th lowest of values that occur so many times. With at most k, infinity."""
-    k = heap[0].shape[1]
-    n_values = 0.0
-    for at in range(start, stop):
-        n_values += counts[at]
-    if n_values <= k:
-        return np.inf
-    _clear(heap)
-    for at in range(start, stop):
-        for _ in range(min(int(counts[at]), k)):
-            offer(heap[0], heap[1], 0, values[at], 0)
-    return float(heap[0][0, 0])
-
-
-@uncounted
-@kernel(inline=True)
-def _clear(heap: _Heap) -> None:
-    for place in range(heap[0].shape[1]):
-        heap[0][0, place] = np.inf
