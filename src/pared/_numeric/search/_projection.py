@@ -19,13 +19,13 @@ from pared._numeric.search._scan import Scan
 from pared._numeric.search._sketch import Sketcher
 from pared._numeric.search._tree import Tree
 from pared._numeric.search.heaps import NO_ROW
-from pared._numeric.simd import LANES
 
 _SAMPLE_ROWS = 1024
 _BLOCK_ROWS = 256
 _COLUMNS_PER_AXIS = 7
 _MIN_AXES, _MAX_AXES = 24, 160
 _AXES_PER_SCOUTING_AXIS = 5
+_ORDERING_AXES = 8
 _SCOUTED_PER_NEIGHBOR = 2
 # With less of the variance on the axes, the bound passes over too few rows to be worth a trial.
 _MIN_VARIANCE_SHARE = 0.6
@@ -38,15 +38,17 @@ class ProjectedScan:
         self._rows, self._metric = rows, metric
         n_leading = axes.shape[1] // _AXES_PER_SCOUTING_AXIS
         self._scouting_sketcher = Sketcher(rows, metric, axes[:, :n_leading].copy())
+        sketcher = Sketcher(rows, metric, axes)
+        sketches = np.empty((len(rows), sketcher.width), np.float32)
 
-        def locate_rows(start: int, stop: int) -> Singles:
-            return self._scouting_sketcher(rows[start:stop])[0]
+        def project(start: int, stop: int) -> None:
+            sketches[start:stop], _ = sketcher(rows[start:stop])
 
-        blocks = map_blocks(locate_rows, len(rows), _BLOCK_ROWS, n_jobs)
-        leading = read_only(np.concatenate(blocks), rows.dtype)
+        map_blocks(project, len(rows), _BLOCK_ROWS, n_jobs)
+        leading = read_only(sketches[:, :n_leading], rows.dtype)
         self._scout = Scan(leading, Sketcher(leading, EUCLIDEAN), n_jobs)
-        order = Tree(leading[:, :LANES], EUCLIDEAN).order
-        self._scan = Scan(rows, Sketcher(rows, metric, axes), n_jobs, order)
+        order = Tree(leading[:, :_ORDERING_AXES], EUCLIDEAN).order
+        self._scan = Scan(rows, sketcher, n_jobs, (order, sketches))
 
     def locate(self, queries: Floats) -> Floats:
         """Return a few coordinates, in which near queries are near."""

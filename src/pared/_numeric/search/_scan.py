@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from pared._numeric import Floats, Ints, Singles, kernel, map_blocks
 from pared._numeric._uncounted import uncounted
-from pared._numeric.search._distance import COSINE, MANHATTAN, measure, read_only
+from pared._numeric.search._distance import COSINE, MANHATTAN, measure
 from pared._numeric.search._found import Found, admit
 from pared._numeric.search._sketch import Sketcher, rounding_error
 from pared._numeric.search._strips import (
@@ -45,27 +45,36 @@ _PACKING_BLOCK_CELLS = 2**18
 class Scan:
     """Rows, and their sketches packed for the tiles.
 
-    `order`, for Euclidean sketches of 16 columns or more, says which rows to pack together. If
-    near rows are, a box around the first 16 columns of a panel often rules out all its rows.
+    `grouped` is an order to pack the rows in, and their Euclidean sketches of 16 columns or more.
+    With near rows together, a box around a panel's first 16 columns often rules out all its rows.
     """
 
     def __init__(
-        self, rows: NDArray[Any], sketcher: Sketcher, n_jobs: int | None, order: Ints = _AS_GIVEN
+        self,
+        rows: NDArray[Any],
+        sketcher: Sketcher,
+        n_jobs: int | None,
+        grouped: tuple[Ints, Singles] | None = None,
     ) -> None:
         self._rows, self._sketcher, self._metric = rows, sketcher, sketcher.metric
-        self._order = order
+        self._order, sketches = grouped or (_AS_GIVEN, None)
         self._panels = empty_panels(len(rows), sketcher.width + (self._metric != MANHATTAN))
-        block_panels = _PACKING_BLOCK_CELLS // (PANEL_ROWS * max(rows.shape[1], 1)) + 1
-        map_blocks(self._pack, len(rows), block_panels * PANEL_ROWS, n_jobs)
-        self._boxes = enclose_panels(self._panels) if len(order) else NO_BOXES
 
-    def _pack(self, start: int, stop: int) -> None:
-        which = self._order[start:stop] if len(self._order) else slice(start, stop)
-        sketches, _ = self._sketcher(read_only(self._rows[which]))
+        def pack(start: int, stop: int) -> None:
+            if sketches is None:
+                self._pack(sketcher(rows[start:stop])[0], start)
+            else:
+                self._pack(sketches[self._order[start:stop]], start)
+
+        block_panels = _PACKING_BLOCK_CELLS // (PANEL_ROWS * max(sketcher.width, 1)) + 1
+        map_blocks(pack, len(rows), block_panels * PANEL_ROWS, n_jobs)
+        self._boxes = enclose_panels(self._panels) if grouped else NO_BOXES
+
+    def _pack(self, sketches: Singles, start: int) -> None:
         write_panels(sketches, self._panels, start)
         if self._metric != MANHATTAN:
             last_column = self._panels[start // PANEL_ROWS :, -1]
-            last_column.flat[: stop - start] = self._shrunk_squares(sketches)
+            last_column.flat[: len(sketches)] = self._shrunk_squares(sketches)
 
     def _shrunk_squares(self, sketches: Singles) -> Floats:
         squares = np.empty(len(sketches))
