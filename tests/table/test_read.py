@@ -13,7 +13,7 @@ import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pared.table import ReadOptions, TableError, read_table, stream_table, understand
+from pared.table import ReadOptions, TableError, csv_text, read_table, stream_table, understand
 from pared.table import _limits as limits
 from pared.table import _records as records
 
@@ -98,6 +98,16 @@ def test_every_column_gets_a_name_of_its_own(save):
     assert table.names == ["a", "a_3", "column_3", "a_2", "b c"]
     assert "'a_3'" in table.source.notes[0]
     assert table.lines.tolist() == [3]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_name_is_never_a_pattern(save, suffix):
+    path = save("^a.*$,*,b,c\n1,x,1 kg,1\n,,,\nNA,y,2 kg,1\n2,y,2 kg,\n", f"t.{suffix}")
+    if suffix == "parquet":
+        read_table(path).cells.write_parquet(path)
+    dataset = understand(read_table(path))
+    assert [column.name for column in dataset.columns] == ["^a.*$", "*", "b"]
+    assert csv_text(read_table(path).cells).startswith("^a.*$,*,b,c\n1,x,1 kg,1\nNA,y")
 
 
 @given(

@@ -15,12 +15,8 @@ def csv_text(frame: pl.DataFrame, header: bool = True) -> str:
     '=1+1,-2.5
     -1,3.0
     """
-    columns = [
-        _defused(column.cast(pl.String))
-        if column.dtype in (pl.String, pl.Categorical, pl.Enum)
-        else column
-        for column in frame.get_columns()
-    ]
+    # Columns go by their place, since Polars takes a name such as ^x$ for a pattern.
+    columns = [_defused(each.alias(str(j))) for j, each in enumerate(frame.get_columns())]
     rows = pl.DataFrame(columns).write_csv(include_header=False)
     if not header:
         return rows
@@ -28,6 +24,9 @@ def csv_text(frame: pl.DataFrame, header: bool = True) -> str:
     return names.write_csv(include_header=False) + rows
 
 
-def _defused(text: pl.Series) -> pl.Series:
+def _defused(column: pl.Series) -> pl.Series:
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return column
+    text = column.cast(pl.String)
     runs = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
     return pl.select(pl.when(runs).then("'" + text).otherwise(text).alias(text.name)).to_series()

@@ -26,7 +26,7 @@ def map_stacks(
 
 
 def stacked_text(columns: Sequence[pl.Series]) -> pl.Series:
-    return pl.concat([_as_text(column) for column in columns], rechunk=True)
+    return pl.concat([_as_text(column) for column in columns], rechunk=True).alias("")
 
 
 def _as_text(column: pl.Series) -> pl.Series:

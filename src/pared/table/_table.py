@@ -68,7 +68,8 @@ class Table:
 
     @cached_property
     def _columns(self) -> dict[str, pl.Series]:
-        return dict(zip(self.names, self.cells.get_columns(), strict=True))
+        # Nameless, since Polars takes a name such as ^x$ for a pattern.
+        return {column.name: column.alias("") for column in self.cells.get_columns()}
 
     def only(self, rows: Bools) -> Self:
         if rows.all():

@@ -6,7 +6,7 @@ import io
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 import numpy as np
 
@@ -26,9 +26,10 @@ _HEAD_CHARACTERS = 2**20
 class TextFile:
     """Reads decoded lines with newlines for ends, and counts them."""
 
-    def __init__(self, path: Path, binary: IO[bytes], encoding: str | None) -> None:
+    def __init__(self, path: Path, file: IO[bytes], gzipped: bool, encoding: str | None) -> None:
         self.name = str(path)
-        self.n_lines, sample = _survey(path, binary)
+        binary = cast(IO[bytes], gzip.GzipFile(fileobj=file)) if gzipped else file
+        self.n_lines, sample = _survey(self.name, file, binary)
         self.encoding = encoding or _detect(sample)
         try:
             self._text = io.TextIOWrapper(binary, self.encoding)
@@ -88,8 +89,8 @@ def count_of(character: str, block: bytes) -> int:
 @contextlib.contextmanager
 def open_text(path: Path, gzipped: bool, encoding: str | None) -> Iterator[TextFile]:
     try:
-        with gzip.open(path) if gzipped else path.open("rb") as binary:
-            yield TextFile(path, binary, encoding)  # type: ignore[arg-type]
+        with path.open("rb") as file:
+            yield TextFile(path, file, gzipped, encoding)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise TableError(f"{path} is a damaged gzip file ({error}). Get a new copy.") from error
     except UnicodeError as error:
@@ -99,12 +100,11 @@ def open_text(path: Path, gzipped: bool, encoding: str | None) -> Iterator[TextF
         ) from error
 
 
-def _survey(path: Path, binary: IO[bytes]) -> tuple[int, bytes]:
+def _survey(name: str, packed: IO[bytes], binary: IO[bytes]) -> tuple[int, bytes]:
     """Return about the number of lines, and the first bytes that can show the encoding."""
-    packed_bytes, n_bytes, n_lines, sample = path.stat().st_size, 0, 0, b""
+    n_lines, sample = 0, b""
     while block := binary.read(_SURVEY_BYTES):
-        n_bytes += len(block)
-        check_unpacking(str(path), packed_bytes, n_bytes)
+        check_unpacking(name, packed.tell(), binary.tell())
         n_lines += count_of("\n", block) or count_of("\r", block)
         if not sample and (not block.isascii() or b"\0" in block):
             sample = block + binary.read(4)  # Room for a character that the block cuts.
