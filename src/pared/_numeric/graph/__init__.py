@@ -1,0 +1,21 @@
+"""The neighbour graph of some rows: its links, its pieces, and the shortest paths through it."""
+
+from pared._numeric.graph._joining import DisconnectedGraphWarning, joined, pieces_of
+from pared._numeric.graph._links import NeighborGraph, as_matrix, links_to, neighbor_graph
+from pared._numeric.graph._order import locality_order
+from pared._numeric.graph._paths import SOURCES_AT_ONCE, Roads, at_nodes, visit_distances
+
+__all__ = [
+    "SOURCES_AT_ONCE",
+    "DisconnectedGraphWarning",
+    "NeighborGraph",
+    "Roads",
+    "as_matrix",
+    "at_nodes",
+    "joined",
+    "links_to",
+    "locality_order",
+    "neighbor_graph",
+    "pieces_of",
+    "visit_distances",
+]
