@@ -1,0 +1,64 @@
+"""A user's X and y, as the columns and the classes that information gain counts."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from scipy.sparse import issparse
+
+from pared._numeric import Bools, Floats, Ints, map_blocks
+from pared.selection._features import read_features
+from pared.selection._gain._sorted import SortedColumns
+from pared.selection._target import read_target
+
+Result = TypeVar("Result")
+
+_BLOCK_CELLS = 2**17
+_TARGET_PARTS = 4
+
+
+class Table(NamedTuple):
+    """Columns of numbers with NaN for a missing cell, and a class from 0 up for each row."""
+
+    values: Any  # An array or a CSC matrix.
+    declared: Bools  # The columns that are known to be categories.
+    guess: bool  # Whether whole numbers may be categories too.
+    classes: Ints
+
+    def map_sorted(
+        self, work: Callable[[SortedColumns, Ints], Result], columns: Ints, n_jobs: int | None
+    ) -> list[Result]:
+        """Sort some columns a block at a time, and call `work` with each block and its columns."""
+
+        def sort_block(start: int, stop: int) -> Result:
+            block = columns[start:stop]
+            return work(SortedColumns.of(self.values[:, block], self.classes), block)
+
+        column_cells = self.values.size // self.values.shape[1] + int(self.classes.max()) + 1
+        return map_blocks(sort_block, len(columns), _BLOCK_CELLS // column_cells + 1, n_jobs)
+
+
+def read_table(X: Any, y: Any, categorical_features: Any, task: str) -> Table:
+    """Read X as `read_features` does, and cut a numeric y at its quartiles."""
+    guess = isinstance(categorical_features, str) and categorical_features == "auto"
+    declared = None if guess else categorical_features
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "iu":
+        # Turning integers into floats would take longer than counting them does.
+        values, categorical = X, read_features(X[:1], declared).categorical
+    else:
+        features = read_features(X, declared)
+        values, categorical = features.values, features.categorical
+    target = read_target(y, values.shape[0], task)
+    classes = target.values if target.task == "classification" else _quarters(target.values)
+    return Table(_by_column(values), categorical, guess, classes)
+
+
+def _by_column(values: Any) -> Any:
+    return values.tocsc() if issparse(values) else values
+
+
+def _quarters(numbers: Floats) -> Ints:
+    """Equal numbers stay together, in the quarter where the middle one of them falls."""
+    _, places, counts = np.unique(numbers, return_inverse=True, return_counts=True)
+    quarters = _TARGET_PARTS * (2 * counts.cumsum() - counts) // (2 * len(numbers))
+    return np.unique(quarters, return_inverse=True)[1][places]
