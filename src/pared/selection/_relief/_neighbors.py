@@ -79,7 +79,7 @@ class NeighborFinder:
             self._estimates, queries, points.counts, points.class_starts, space.margin,
             self._heap, self._minima, self._pairs, distances, list_starts,
         )  # fmt: skip
-        pairs = Pairs(*(array[: list_starts[-1]] for array in self._pairs))
+        pairs = Pairs._make(array[: list_starts[-1]] for array in self._pairs)
         space.measure(pairs, distances)
         _share_out(distances, list_starts, space.margin.tolerance, self._heap, pairs.shares)
         return pairs

@@ -6,6 +6,9 @@ import numpy as np
 
 from pared._numeric import Bools, Floats, Ints
 
+# Where a missing cell stands in a key, in a column that is scaled to run from 0 to 1.
+MISSING_POSITION = 2**0.5
+
 
 class Comparable(Protocol):
     def keys(self) -> Floats:
@@ -41,8 +44,4 @@ def merge_rows(rows: Comparable, classes: Ints, targets: Floats | Ints) -> Point
 
 def key_weights(n_columns: int) -> Floats:
     """Return fixed weights with no pattern, so that different rows have different sums."""
-    return np.sin(np.arange(1.0, n_columns + 1) ** 1.5 * 1000)
-
-
-# Where a missing cell stands in a key, in a column that is scaled to run from 0 to 1.
-MISSING_POSITION = 2**0.5
+    return np.asarray(np.sin(np.arange(1.0, n_columns + 1) ** 1.5 * 1000))

@@ -54,8 +54,8 @@ class SparseSpace:
         self._points, self._by_column = _lines(points), _lines(csr_array(points.T))
         self._from_zero = np.empty(points.nnz)
         _diffs_from_zero(self._by_column, self._ruler, self._from_zero)
-        self._sizes = np.bincount(self._by_column.places, self._from_zero, points.shape[0])
-        self._sizes = self._sizes.astype(np.float64)
+        sizes = np.bincount(self._by_column.places, self._from_zero, points.shape[0])
+        self._sizes = sizes.astype(np.float64)
         # A sum has at most so many terms, none above 1. Float32 only stores the result.
         n_terms = 4 * int(np.diff(points.indptr).max())
         rounding = n_terms**2 * 2.0**-52
