@@ -12,6 +12,7 @@ from scipy import signal, sparse
 from benchmarks.workload import Contender, Workload
 
 TOL = 1e-4  # The default of pared and of scikit-learn.
+SELECTOR_ALPHA = 0.01
 
 
 def with_target(X, n_relevant, rng):
@@ -170,6 +171,49 @@ def check_path(inputs, *results):
     return gaps[0] <= bound, "worst gap {:.0e}, peer {:.0e}".format(*gaps)
 
 
+def two_classes(*sizes):
+    inputs = dense(*sizes)
+    return {"X": inputs["X"], "y": inputs["y"] > 0}
+
+
+def selecting(model, X, y):
+    return lambda: {"coef": model.fit(X, y).coef_[0]}
+
+
+def pared_selector(inputs):
+    from pared.selection._lasso import LassoSelector
+
+    return selecting(LassoSelector(alpha=SELECTOR_ALPHA), *problem(inputs))
+
+
+def liblinear_selector(inputs):
+    """liblinear penalises the intercept, unless its column is made large."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.preprocessing import StandardScaler
+
+    X, y = problem(inputs)
+    strength = 1 / (SELECTOR_ALPHA * len(y))
+    model = LogisticRegression(C=strength, l1_ratio=1, solver="liblinear", intercept_scaling=100)
+    return lambda: {"coef": model.fit(StandardScaler().fit_transform(X), y).coef_[0]}
+
+
+def check_selector(inputs, ours, theirs):
+    difference = np.abs(ours["coef"] - theirs["coef"]).max()
+    return difference < 5e-3, f"coefficients within {difference:.0e}"
+
+
+def selector(name, what, sizes):
+    return Workload(
+        f"lasso-selector-{name}",
+        f"LassoSelector, two classes, {what}, α = {SELECTOR_ALPHA}",
+        functools.partial(two_classes, *sizes),
+        pared_selector,
+        [Contender("scikit-learn, liblinear", liblinear_selector)],
+        check_selector,
+        target=1,
+    )
+
+
 SKGLM, SKLEARN = Contender("skglm", skglm_lasso), Contender("scikit-learn", sklearn_lasso)
 LARS = Contender("scikit-learn, lars_path", lars_path)
 DESCENT = Contender("scikit-learn, lasso_path", sklearn_path)
@@ -212,4 +256,6 @@ WORKLOADS = [
     lasso_cv("small", "400×20", SMALL, 1, n_jobs=None),
     path("wide", "500×5000, ρ = 0.6", (dense, 500, 5000, 50), [LARS], 2),
     path("small", "400×20", SMALL, [LARS, DESCENT], 1),
+    selector("large", "5k×1k, ρ = 0.6", (5000, 1000, 50)),
+    selector("small", "400×20", SMALL[1:]),
 ]

@@ -44,7 +44,9 @@ def test_count_keeps_the_planted_columns(n_classes, n_columns):
 
 @each_target
 def test_cross_validation_keeps_the_planted_columns_and_drops_most_others(n_classes):
-    support = LassoSelector().fit(*planted(n_classes, n_columns=200)).get_support()
+    selector = LassoSelector().fit(*planted(n_classes, n_columns=200))
+    support = selector.get_support()
+    assert support[selector.ranking_[: support.sum()]].all()
     assert support[RELEVANT].all()
     assert support.sum() < 70
 

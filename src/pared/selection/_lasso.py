@@ -12,8 +12,8 @@ from pared.selection._selector import Selector, columns_wanted
 from pared.selection._target import Target, read_target
 from pared.sparse import LassoCV
 from pared.sparse._classes import class_solvers, cross_validated_alpha
-from pared.sparse._entry import EntryOrder, standardised
 from pared.sparse._inputs import MATRIX_RULES, check_weights, split_rows
+from pared.sparse._ranking import Path, standardised
 from pared.sparse._solver import Stopping, design_of, solvers_for
 
 # Where a path ends, as a share of its first alpha. Logistic models diverge sooner.
@@ -42,7 +42,8 @@ class LassoSelector(Selector):
     Attributes
     ----------
     ranking_ : ndarray of shape (n_features,)
-        Column indices, best first: in order of entry, then by how near they came to entering.
+        Column indices, best first: by order of entry under `n_features_to_select`, else by size of
+        coefficient. The unused follow, nearest to entering first.
     task_ : {"classification", "regression"}
     alpha_ : float
         The penalty at which the path stopped.
@@ -91,14 +92,13 @@ class LassoSelector(Selector):
             X = standardised(X, weights)
             path = _start_path(X, target, weights, stopping)
             if count is not None:
-                path.descend(path.highest * _DEPTH[target.task], enough=count)
-                self.alpha_ = path.alpha
+                self.ranking_ = path.rank_by_entry(path.highest * _DEPTH[target.task], count)
             else:
-                self.alpha_ = self._choose_alpha(X, target, weights, groups, path, stopping)
-                path.descend(self.alpha_)
+                alpha = self._choose_alpha(X, target, weights, groups, path, stopping)
+                self.ranking_ = path.rank_by_size(alpha)
         stopping.warn()
 
-        self.task_, self.ranking_ = target.task, path.ranking()
+        self.task_, self.alpha_ = target.task, path.alpha
         self.coef_, self.dual_gap_, self.n_iter_ = path.coef, path.gaps, path.n_iter
         columns = np.flatnonzero(path.coef.any(axis=0))
         if count is not None or (self.alpha is None and len(columns) == 0):
@@ -112,7 +112,7 @@ class LassoSelector(Selector):
         target: Target,
         weights: Floats,
         groups: Any,
-        path: EntryOrder,
+        path: Path,
         stopping: Stopping,
     ) -> float:
         if self.alpha is not None:
@@ -130,14 +130,14 @@ class LassoSelector(Selector):
         return tags
 
 
-def _start_path(X: Any, target: Target, weights: Floats, stopping: Stopping) -> EntryOrder:
+def _start_path(X: Any, target: Target, weights: Floats, stopping: Stopping) -> Path:
     if target.task == "classification":
         solvers = class_solvers(X, target.values, weights)
         if not solvers:
             raise ValueError("Only 1 class has any sample_weight, so no column can explain y.")
-        return EntryOrder(solvers, np.array([each.curvature for each in solvers]), stopping)
+        return Path(solvers, np.array([each.curvature for each in solvers]), stopping)
     design = design_of(X, weights, centre=True)
     targets, _ = design.target(target.values[None])
     # Most paths stop early, so they are worth the Gram matrix of only a few solutions.
     lasso = solvers_for(design, targets, np.zeros((1, X.shape[1])), positive=False, n_alphas=4)
-    return EntryOrder(list(lasso), np.ones(1), stopping)
+    return Path(list(lasso), np.ones(1), stopping)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import issparse
 
 from pared._numeric import Floats, Ints, map_blocks
 from pared.sparse._solver import (
@@ -96,7 +95,7 @@ class CrossValidation:
     def _folds_can_share_moments(self, n_alphas: int) -> bool:
         """Say whether the test sets split the rows, and one Gram matrix for each is a saving."""
         (n_rows, n_columns), n_folds = self.X.shape, len(self.folds)
-        if issparse(self.X) or not suits_one_gram(self.X.shape, n_alphas):
+        if not isinstance(self.X, np.ndarray) or not suits_one_gram(self.X.shape, n_alphas):
             return False
         if n_folds * max(n_folds, n_columns // 2) > n_rows:
             return False
@@ -127,7 +126,7 @@ class CrossValidation:
         train, test = self.folds[fold]
         solver, x_means, y_mean = self._solver_for_rows(train, len(alphas))
         used, coefs = self._path(solver, alphas)
-        if issparse(self.X):
+        if not isinstance(self.X, np.ndarray):
             predictions = self.X[:, used][test] @ coefs.T - coefs @ x_means[used]
         else:
             predictions = (self.X[np.ix_(test, used)] - x_means[used]) @ coefs.T

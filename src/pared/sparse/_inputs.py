@@ -75,7 +75,7 @@ def split_rows(
 ) -> list[tuple[Ints, Ints]]:
     """Return the training rows and test rows of each fold."""
     splitter = check_cv(cv, y, classifier=stratify)
-    if groups is not None and not splitter.get_metadata_routing().consumes("split", ["groups"]):
+    if groups is not None and (cv is None or isinstance(cv, Integral)):
         raise ValueError(
             f"groups were given, but cv={cv!r} would ignore them. Pass cv=GroupKFold(), "
             "or another splitter that keeps groups together."

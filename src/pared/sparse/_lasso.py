@@ -24,7 +24,7 @@ class Lasso(LinearModel):
     fit_intercept : bool, default=True
         Whether to fit b, which is not penalised.
     max_iter : int, default=1000
-        The most iterations. Each is a round of the exact method or five sweeps of descent.
+        The most iterations. Each is a round of the exact method or ten sweeps of descent.
     tol : float, default=1e-4
         Stop once the duality gap is at most this share of the centred target's mean square.
     warm_start : bool, default=False

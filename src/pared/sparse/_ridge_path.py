@@ -93,7 +93,7 @@ def _by_iteration(design: SparseDesign, target: Floats, alphas: Floats) -> Float
         # In these units the system has ones on its diagonal.
         units = np.sqrt(design.lengths[varying] ** 2 + alpha)
 
-        def apply(scaled: Any, alpha: float = alpha, units: Floats = units) -> Floats:
+        def apply(scaled: Floats, alpha: float = alpha, units: Floats = units) -> Floats:
             fit = design.combine(varying, scaled / units)
             return (design.correlate(fit, varying) + alpha * scaled / units) / units
 

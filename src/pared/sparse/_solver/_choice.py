@@ -24,9 +24,9 @@ _CELLS_WORTH_A_SCREEN = 2**18
 
 def design_of(X: Any, weights: Floats | None, centre: bool, n_jobs: int | None = None) -> Design:
     """Wrap an array or a CSC matrix of float32 or float64."""
-    if sparse.issparse(X):
-        return SparseDesign(sparse.csc_array(X), weights, centre)
-    return DenseDesign(X, weights, centre, n_jobs)
+    if isinstance(X, np.ndarray):
+        return DenseDesign(X, weights, centre, n_jobs)
+    return SparseDesign(sparse.csc_array(X), weights, centre)
 
 
 def suits_one_gram(shape: tuple[int, int], n_solutions: int) -> bool:

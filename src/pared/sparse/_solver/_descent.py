@@ -7,7 +7,7 @@ import numpy as np
 from pared._numeric import Floats
 from pared.sparse._solver._optimality import Balance, Outcome
 
-SWEEPS_PER_ITERATION = 5
+SWEEPS_PER_ITERATION = 10
 
 
 class Descent(Protocol):

@@ -1,9 +1,9 @@
 """The Lasso on columns whose Gram matrix is at hand."""
 
 import numpy as np
-from scipy.linalg import get_lapack_funcs
+from scipy.linalg.lapack import dpstrf
 
-from pared._numeric import Floats, Ints, kernel
+from pared._numeric import Floats, Ints, Singles, kernel
 from pared.sparse._solver._active_set import ActiveSet, improve
 from pared.sparse._solver._cholesky import DEPENDENT
 from pared.sparse._solver._descent import descend
@@ -41,6 +41,7 @@ class GramSolver:
         """Go on with a Gram matrix, no smaller, in which columns with a coefficient stayed put."""
         self._gram, self._products = gram, products
         self._lengths = np.sqrt(gram.diagonal())
+        self._coarse: Singles | None = None
         self.correlations = np.empty(len(gram))
         coef = np.zeros(len(gram))
         coef[: len(self.coef)] = self.coef
@@ -56,7 +57,9 @@ class GramSolver:
         n_iter = 0
         if budget := self._descent_budget(alpha):
             self.is_exact = False
-            gap, n_iter = descend(self, alpha, max_gap, min(budget, max_iter))
+            n_iter = descend(self, alpha, max_gap, min(budget, max_iter)).n_iter
+            self.move_to(self.coef)
+            gap = self.balance().gap(alpha)
             self._descent_is_slow = gap > max_gap
             if gap <= max_gap or n_iter == max_iter:
                 return Outcome(gap, n_iter)
@@ -64,7 +67,14 @@ class GramSolver:
         return Outcome(self.balance().gap(alpha), n_iter)
 
     def sweep(self, alpha: float) -> float:
-        return _sweep(self._gram, alpha, self.positive, self.coef, self.correlations)
+        """Sweeps wait on memory, so they read float32. Each `move_to` clears their error."""
+        unit = float(self._lengths.max()) ** 2 or 1.0
+        if self._coarse is None:
+            self._coarse = np.empty(self._gram.shape, np.float32)
+            np.divide(self._gram, unit, out=self._coarse)
+        return _sweep(
+            self._coarse, unit, self._lengths, alpha, self.positive, self.coef, self.correlations
+        )
 
     def move_to(self, coef: Floats) -> None:
         self.coef[:] = coef
@@ -90,7 +100,7 @@ class GramSolver:
             return 0
         if self._descent_is_slow and n_entering <= n_used / 4:
             return 0
-        return int(4 + n_members // 50)
+        return int(2 + n_members // 100)
 
     def _solve_exactly(self, alpha: float, max_iter: int) -> int:
         if not self.is_exact:
@@ -135,19 +145,27 @@ def _empty_set(capacity: int) -> ActiveSet:
 
 def _pivoted_cholesky(cosines: Floats) -> tuple[Floats, Ints, int]:
     """Return the factor of a largest independent set, an order that puts it first, and its size."""
-    (pstrf,) = get_lapack_funcs(("pstrf",), (cosines,))
-    lower, pivots, rank, _ = pstrf(cosines, tol=100 * DEPENDENT, lower=True, overwrite_a=True)
+    lower, pivots, rank, _ = dpstrf(cosines, tol=100 * DEPENDENT, lower=1, overwrite_a=1)
     return lower.T[:rank, :rank], pivots - 1, int(rank)
 
 
 @kernel
-def _sweep(gram: Floats, alpha: float, positive: bool, coef: Floats, correlations: Floats) -> float:
+def _sweep(
+    gram: Singles,
+    unit: float,
+    lengths: Floats,
+    alpha: float,
+    positive: bool,
+    coef: Floats,
+    correlations: Floats,
+) -> float:
     moved = 0.0
     for j in range(len(coef)):
-        if gram[j, j] > 0:
-            best = shrunk(correlations[j] + gram[j, j] * coef[j], alpha, positive) / gram[j, j]
+        square = lengths[j] ** 2
+        if square > 0:
+            best = shrunk(correlations[j] + square * coef[j], alpha, positive) / square
             if best != coef[j]:
                 step, coef[j] = best - coef[j], best
-                subtract_multiple(correlations, step, gram[j])
-                moved += step * gram[j, j] * step
+                subtract_multiple(correlations, step * unit, gram[j])
+                moved += step * square * step
     return moved

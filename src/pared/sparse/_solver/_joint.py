@@ -42,7 +42,7 @@ class JointSolver:
     def _exchange(self) -> None:
         used = self.coef.any(axis=0)
         strengths = np.where(used, np.inf, np.linalg.norm(self.correlations, axis=0))
-        self._held = np.sort(strongest(strengths, 2 * np.count_nonzero(used) + _MIN_SPARE))
+        self._held = np.sort(strongest(strengths, 2 * int(used.sum()) + _MIN_SPARE))
         self._hold()
 
     def _hold(self) -> None:

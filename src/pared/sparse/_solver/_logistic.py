@@ -45,7 +45,7 @@ class LogisticSolver:
 
     def solve(self, alpha: float, max_gap: float, max_iter: int) -> Outcome:
         if self._strongest <= alpha and not self.coef.any():
-            return Outcome(0.0, 0)
+            return Outcome(0.0, 1)
         self._look_ahead(alpha)
         n_iter, gap = 0, np.inf
         while gap > max_gap and n_iter < max_iter:
@@ -96,7 +96,7 @@ class LogisticSolver:
     def _working_set(self, alpha: float) -> Ints:
         strengths = np.where(self.coef == 0, np.abs(self.correlations), np.inf)
         candidates = np.flatnonzero(strengths >= 0.9 * min(alpha, self._strongest))
-        size = _MIN_SPARE + 2 * np.count_nonzero(self.coef)
+        size = _MIN_SPARE + 2 * int(np.count_nonzero(self.coef))
         return np.sort(candidates[strongest(strengths[candidates], size)])
 
     def _step(self, alpha: float, max_gap: float, max_iter: int) -> bool:

@@ -11,6 +11,7 @@ from pared.sparse._solver._working_set import strongest
 
 _MIN_SPARE = 256
 _GAP_SHARE = 0.1
+_MAX_BUDGET = 50
 _MAX_GRAM_COLUMNS = 2048  # 32 MB.
 
 
@@ -24,12 +25,14 @@ class SparseSolver:
         self._check(target - design.combine(np.arange(len(start)), self.coef))
 
     def solve(self, alpha: float, max_gap: float, max_iter: int) -> Outcome:
-        n_iter = 0
+        n_iter, is_slow = 0, False
         while True:
             chosen, is_complete = self._choose(alpha)
             part = _Part(self._design, self._target, self._positive, chosen, self.coef[chosen])
             aim = max_gap if is_complete else max(max_gap, _GAP_SHARE * self._balance.gap(alpha))
-            outcome = part.solve(alpha, aim, max_iter - n_iter)
+            budget = part.descent_budget(is_slow)
+            outcome = part.solve(alpha, aim, budget, max_iter - n_iter)
+            is_slow |= outcome.n_iter > budget
             n_iter += outcome.n_iter
             self.coef[chosen] = part.coef
             self._check(part.residual)
@@ -48,7 +51,7 @@ class SparseSolver:
         used = self.coef != 0
         # Columns just short of α often pass it, and a second round costs more than they do.
         candidates = np.flatnonzero(used | (strengths > 0.8 * alpha))
-        n_used = np.count_nonzero(used)
+        n_used = int(np.count_nonzero(used))
         size = n_used + max(_MIN_SPARE, n_used)
         if len(candidates) <= size:
             return candidates, True
@@ -68,10 +71,10 @@ class _Part:
         self.total, self.positive = float(target @ target), positive
         self.move_to(coef)
 
-    def solve(self, alpha: float, max_gap: float, max_iter: int) -> Outcome:
-        """Descend, and turn to the Gram matrix once descent has cost as much as that would."""
-        gap, n_iter = descend(self, alpha, max_gap, min(self._descent_budget(), max_iter))
-        if gap <= max_gap or n_iter == max_iter or len(self._chosen) > _MAX_GRAM_COLUMNS:
+    def solve(self, alpha: float, max_gap: float, budget: float, max_iter: int) -> Outcome:
+        """Descend for `budget` iterations, and then turn to the Gram matrix."""
+        gap, n_iter = descend(self, alpha, max_gap, int(min(budget, max_iter)))
+        if gap <= max_gap or n_iter == max_iter or budget == np.inf:
             return Outcome(gap, n_iter)
         gram = self._design.gram(self._chosen)
         products = self._design.correlate(self._target, self._chosen)
@@ -80,13 +83,16 @@ class _Part:
         self.move_to(solver.coef)
         return Outcome(outcome.gap, n_iter + outcome.n_iter)
 
-    def _descent_budget(self) -> int:
+    def descent_budget(self, was_slow: bool) -> float:
+        """Return how many iterations cost as much as solving with the Gram matrix."""
         size, starts = len(self._chosen), self._design.columns.starts
         if size > _MAX_GRAM_COLUMNS:
-            return np.iinfo(np.int64).max
+            return np.inf
+        if was_slow:
+            return 1
         n_stored = int((starts[self._chosen + 1] - starts[self._chosen]).sum())
         gram_work = n_stored**2 / self._design.n_rows + size**3 / 50
-        return min(4 + int(gram_work / (SWEEPS_PER_ITERATION * n_stored + 1e4)), 200)
+        return min(2 + int(gram_work / (SWEEPS_PER_ITERATION * n_stored + 1e4)), _MAX_BUDGET)
 
     def sweep(self, alpha: float) -> float:
         moved, drift = _sweep(

@@ -1,6 +1,6 @@
 """Loops over whole slices. Counting from zero is what lets the compiler vectorise them."""
 
-from pared._numeric import Floats, kernel
+from pared._numeric import Floats, Singles, kernel
 
 
 @kernel(inline=True, reassociate=True)
@@ -12,7 +12,7 @@ def dot(a: Floats, b: Floats) -> float:
 
 
 @kernel(inline=True, reassociate=True)
-def subtract_multiple(target: Floats, factor: float, source: Floats) -> None:
+def subtract_multiple(target: Floats, factor: float, source: Floats | Singles) -> None:
     for i in range(len(target)):
         target[i] -= factor * source[i]
 

@@ -11,11 +11,11 @@ from pared.sparse._solver._screen import Screen
 from pared.sparse._solver._vectors import subtract_rows
 
 _MIN_SPARE = 128
-_SPARE_SHARE = 0.6
+_SPARE_SHARE = 0.25
 # A working set is not solved for an α far below the correlations that it leaves out: it would fit
 # their signal with its own columns, and all that work would be undone.
 _STAGE = 0.2
-_GAP_SHARE = 0.03
+_GAP_SHARE = 0.1
 _WORK_WORTH_THREADS = 4e6  # Multiplications.
 
 
@@ -36,7 +36,7 @@ class WorkingSetSolver:
         self._design, self._screen, self._target = design, screen, target
         self.total = float(target @ target)
         self._held = np.flatnonzero(start)
-        self._rows = design.take(self._held)
+        self._room = self._rows = design.take(self._held)
         self._gram = self._rows @ self._rows.T
         self._part = GramSolver(
             self._gram, self._rows @ target, self.total, positive, start[self._held]
@@ -87,9 +87,9 @@ class WorkingSetSolver:
     def _exchange(self, alpha: float) -> None:
         """Hold the columns in use, and as spares the strongest of the others."""
         part, n_held = self._part, len(self._held)
-        n_used = np.count_nonzero(part.coef)
+        n_used = int(np.count_nonzero(part.coef))
         # A round costs a pass over X, so many contenders are worth a larger step.
-        n_contenders = min(np.count_nonzero(self._outside > alpha) // 2, 2 * _MIN_SPARE)
+        n_contenders = min(int(np.count_nonzero(self._outside > alpha)) // 2, 2 * _MIN_SPARE)
         n_spare = int(_SPARE_SHARE * min(n_used, self._design.n_rows))
         size = n_used + max(_MIN_SPARE, min(n_contenders, self._design.n_rows // 4), n_spare)
         size = min(n_held if size < 1.1 * n_held else size, self._design.n_columns)
@@ -110,9 +110,13 @@ class WorkingSetSolver:
 
     def _grow(self, size: int) -> None:
         n_held = len(self._held)
-        rows, gram = np.empty((size, self._design.n_rows)), np.empty((size, size))
-        rows[:n_held], gram[:n_held, :n_held] = self._rows, self._gram
-        self._held, self._rows, self._gram = np.resize(self._held, size), rows, gram
+        if size > len(self._room):
+            # Pages that are never written cost nothing, and growing into them saves copies.
+            self._room = np.empty((min(8 * size, self._design.n_columns), self._design.n_rows))
+            self._room[:n_held] = self._rows
+        gram = np.empty((size, size))
+        gram[:n_held, :n_held] = self._gram
+        self._held, self._rows, self._gram = np.resize(self._held, size), self._room[:size], gram
 
     def _hold(self, places: Ints, columns: Ints) -> None:
         self._held[places] = columns
