@@ -45,9 +45,30 @@ def fast_select(categorical, inputs):
     return fitting(ReliefF(n_neighbors=N_NEIGHBORS, discrete_limit=limit, backend="cpu"), inputs)
 
 
+def brute_force(X, y):
+    from scipy.spatial.distance import cdist
+
+    X, priors = (X - X.min(axis=0)) / np.ptp(X, axis=0), np.bincount(y) / len(y)
+    weights = np.zeros(X.shape[1])
+    for rows in np.array_split(np.arange(len(X)), len(X) // 500 + 1):
+        distances = cdist(X[rows], X, "cityblock")
+        distances[np.arange(len(rows)), rows] = np.inf
+        for label, prior in enumerate(priors):
+            members = np.flatnonzero(y == label)
+            nearest = members[distances[:, members].argpartition(N_NEIGHBORS)[:, :N_NEIGHBORS]]
+            factors = np.where(y[rows] == label, -1, prior / (1 - priors[y[rows]]))
+            weights += factors @ np.abs(X[rows, None] - X[nearest]).mean(axis=1)
+    return weights / len(X)
+
+
 def same_weights(inputs, ours, theirs):
     gap = np.abs(ours["weights"] - theirs["weights"]).max()
-    return gap <= 1e-6, f"weights within {gap:.0e}"
+    if gap <= 1e-6:
+        return True, f"weights within {gap:.0e}"
+    # fast-select ranks and adds in float32, so a wider gap may be its own error.
+    exact = brute_force(inputs["X"], inputs["y"])
+    ours, theirs = (np.abs(each["weights"] - exact).max() for each in (ours, theirs))
+    return ours <= 1e-9, f"{ours:.0e} from float64 brute force; the peer {theirs:.0e}"
 
 
 def finds_the_pair(inputs, ours, theirs):

@@ -9,9 +9,10 @@ from scipy.sparse import csr_array
 
 from pared._numeric import Floats, Ints, kernel, map_blocks
 from pared._numeric._uncounted import uncounted
-from pared._numeric.search.tiles import TILE_QUERIES
+from pared._numeric.simd import LANES
 from pared.selection._features import Features
 from pared.selection._relief._dense import DenseRows
+from pared.selection._relief._dense_estimates import TILE_QUERIES
 from pared.selection._relief._diff import Columns
 from pared.selection._relief._neighbors import NeighborFinder, Pairs
 from pared.selection._relief._points import merge_rows
@@ -20,7 +21,7 @@ from pared.selection._target import Target
 
 # A block's estimates stay in cache, and its queries share one pass over the points.
 _BLOCK_PAIRS = 2**19
-_MAX_BLOCK_QUERIES = 64
+_MIN_BLOCK_QUERIES, _MAX_BLOCK_QUERIES = 8, 64
 # Blocks run in rounds, so that their sums do not pile up when there are many columns.
 _ROUND_CELLS = 2**21
 _MIN_ROUND_BLOCKS = 16
@@ -74,16 +75,19 @@ class _Search:
         self._space = rows.space(self.points.rows, n_jobs)
         self._form, self._n_columns, self._n_jobs = form, values.shape[1], n_jobs
 
+    def _block_size(self, n_queries: int) -> int:
+        n_points = len(self.points.rows)
+        if n_queries * n_points * (self._n_columns + LANES) >= _MIN_THREADED_CELLS:
+            n_queries = min(max(_BLOCK_PAIRS // n_points, _MIN_BLOCK_QUERIES), _MAX_BLOCK_QUERIES)
+        return -(-n_queries // TILE_QUERIES) * TILE_QUERIES
+
     def sum_diffs(self, weigh: Callable[[Pairs], Floats]) -> tuple[Floats, Floats]:
         """Sum the pairs' differences under each row of `weigh(pairs)`, and sum those rows."""
         all_queries = np.flatnonzero(np.diff(self.scored_starts))
-        block_size = min(_BLOCK_PAIRS // len(self.points.rows), _MAX_BLOCK_QUERIES)
-        block_size = max(block_size // TILE_QUERIES, 1) * TILE_QUERIES
+        block_size = self._block_size(len(all_queries))
         round_size = max(_ROUND_CELLS // self._n_columns, _MIN_ROUND_BLOCKS) * block_size
         k = min(self._form.n_neighbors, len(self.points.members))
         this_thread = threading.local()
-        n_cells = len(all_queries) * len(self.points.rows) * (self._n_columns + 16)
-        n_jobs = self._n_jobs if n_cells >= _MIN_THREADED_CELLS else 1
 
         def work(start: int, stop: int) -> Floats:
             if not hasattr(this_thread, "find"):
@@ -99,7 +103,7 @@ class _Search:
         sums = np.zeros((1, 1))
         for first in range(0, len(all_queries), round_size):
             queries = all_queries[first : first + round_size]
-            sums = sums + sum(map_blocks(work, len(queries), block_size, n_jobs))
+            sums = sums + sum(map_blocks(work, len(queries), block_size, self._n_jobs))
         return sums[:, :-1], sums[:, -1]
 
 
