@@ -9,6 +9,8 @@ from pared.raft.core._errors import ChangeError
 # The incarnation of a server that the cluster has not heard from yet.
 UNKNOWN = 0
 
+MAX_MEMBERS = 64
+
 
 class Peer(Struct, frozen=True, array_like=True, gc=False):
     """A server's name, and the random number of the data directory that it runs on."""
@@ -109,9 +111,11 @@ class Configuration(Struct, frozen=True, array_like=True):
         return Configuration(self.voters, (), self.learners, members)
 
     def _check_names(self, change: Change) -> None:
-        named = [*change.voters, *change.learners, *set(change.remove)]
-        for name, address in (change.voters | change.learners).items():
-            if named.count(name) > 1:
+        added = change.voters | change.learners
+        if len(self.members.keys() | added.keys()) > MAX_MEMBERS:
+            raise ChangeError(f"A cluster has {MAX_MEMBERS} members at most. Remove some first.")
+        for name, address in added.items():
+            if name in change.remove or (name in change.voters and name in change.learners):
                 raise ChangeError(
                     f"The change names {name!r} twice. To replace a server under the same id, "
                     "remove it in one change and add it in the next."

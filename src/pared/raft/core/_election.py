@@ -61,11 +61,12 @@ def may_campaign(state: State) -> bool:
     return any(found.has_vote(state.me) for found in state.configurations_in_play)
 
 
-def answer_pre_vote(state: State, message: Message, request: VoteRequest) -> None:
+def answer_pre_vote(state: State, message: Message, request: VoteRequest) -> bool:
     granted = message.term > state.term and _is_up_to_date(state, request)
     # A refusal carries our term, which a server that has fallen behind has no other way to learn.
     term = message.term if granted else state.term
     state.send(message.sender, VoteReply(is_pre_vote=True, granted=granted), term)
+    return granted
 
 
 def answer_vote(state: State, message: Message, request: VoteRequest) -> bool:

@@ -40,6 +40,8 @@ class Follower:
         """Send one reply for all that has arrived or been synced since the last."""
         state = self._state
         synced_index = self._synced_index()
+        if synced_index > self._reported_index and state.is_log_full:
+            synced_index = self._reported_index  # The leader's flow control then holds back.
         if state.leader is not None and (self._owes_reply or synced_index > self._reported_index):
             state.send(state.leader, AppendReply(self._round, self._matched_index, synced_index))
             self._reported_index = synced_index

@@ -36,7 +36,8 @@ class Leader:
         backlog_bytes = log.bytes_between(
             min(state.applied_index, log.synced_index), log.last_index
         )
-        return self.handover is None and backlog_bytes < state.settings.max_backlog_bytes
+        has_room = backlog_bytes < state.settings.max_backlog_bytes and not state.is_log_full
+        return has_room and self.handover is None
 
     @property
     def is_sending_snapshot(self) -> bool:

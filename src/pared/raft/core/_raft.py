@@ -86,7 +86,8 @@ class Raft:
         self._follower = Follower(self.state)
         self._receiver = SnapshotReceiver(self.state)
         self._timer = ElectionTimer(settings.election_ticks, random)
-        if self.state.log.configuration.members.keys() == {me.id}:
+        configuration = self.state.log.configuration
+        if {*configuration.voters, *configuration.outgoing} == {me.id}:  # Nobody to wait for.
             self.stand()
 
     @property
@@ -203,7 +204,9 @@ class Raft:
         if self._has_live_leader() and not request.is_transfer:
             return  # A server that was removed, or cut off for a while, disturbs nothing (§6).
         if request.is_pre_vote:
-            _election.answer_pre_vote(self.state, message, request)
+            is_electing = self.campaign is not None and not self.campaign.is_pre_vote
+            if not _election.answer_pre_vote(self.state, message, request) and not is_electing:
+                self._timer.expire_in(1)  # A leader is needed, and our claim is the better one.
             return
         if message.term > self.state.term:
             self._become_follower(message.term)

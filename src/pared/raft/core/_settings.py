@@ -22,9 +22,10 @@ class Settings:
     max_inflight_bytes
         Entries sent to a follower that it has not yet synced.
     max_backlog_bytes
-        A leader takes no more commands while this much waits to be committed, synced or applied.
+        A leader takes no more commands while this much waits to be committed, synced or applied,
+        and no more queries while this much of them waits.
     max_request_bytes
-        The commands or queries of one request.
+        One request, encoded.
     max_waiting_requests
         Requests that a leader has taken and not yet answered.
     snapshot_bytes
@@ -37,7 +38,8 @@ class Settings:
         The sessions unused for longest expire when they have been idle for this long, are too
         many, or together store answers of more than this size.
     max_session_commands
-        Commands of one session whose answers its client has not yet confirmed.
+        Commands of one session whose answers its client has not yet confirmed, and queries in
+        one request.
     """
 
     election_ticks: int = 30

@@ -12,6 +12,9 @@ MAX_HELD_MESSAGES = 256
 # The share of `snapshot_bytes` kept behind a snapshot, for followers that lag a little.
 _KEPT_SHARE = 8
 
+# The log grows to this many times the last snapshot, which bounds the share of writing they take.
+_LOG_TO_SNAPSHOT_RATIO = 2
+
 
 class State:
     def __init__(self, me: Peer, settings: Settings, stored: Stored, first: Configuration) -> None:
@@ -45,6 +48,17 @@ class State:
         if log.configuration_index <= self.commit_index:
             return [log.configuration]
         return [log.configuration_at(log.configuration_index - 1), log.configuration]
+
+    @property
+    def snapshot_due_bytes(self) -> int:
+        """The size of log at which the next snapshot is due."""
+        return max(self.settings.snapshot_bytes, _LOG_TO_SNAPSHOT_RATIO * self.snapshot.size_bytes)
+
+    @property
+    def is_log_full(self) -> bool:
+        """Whether applying or snapshotting has fallen so far behind that the log must not grow."""
+        limit_bytes = 2 * self.snapshot_due_bytes + self.settings.max_backlog_bytes
+        return self.log.bytes_between(self.snapshot.index, self.commit_index) > limit_bytes
 
     def send(self, recipient: Peer, body: Body, term: int | None = None) -> None:
         self._outbox.append(Message(self.me, recipient, term or self.term, body))

@@ -9,9 +9,6 @@ from pared.raft.replica._job import Job, Result
 from pared.raft.replica._sessions import Sessions
 from pared.raft.storage import SnapshotStore
 
-# The log grows to this many times the last snapshot, which bounds the share of writing they take.
-_LOG_TO_SNAPSHOT_RATIO = 2
-
 
 class Compaction:
     def __init__(self, raft: Raft, store: SnapshotStore, sessions: Sessions) -> None:
@@ -21,12 +18,6 @@ class Compaction:
         self._is_busy = False
         self._to_store: InstallSnapshot | None = None
         self._to_send: dict[str, ChunkRequest] = {}
-
-    @property
-    def is_overdue(self) -> bool:
-        """Whether the log outgrows the disk's pace of writing snapshots, so commands must wait."""
-        limit = 2 * self._threshold_bytes() + self._raft.state.settings.max_backlog_bytes
-        return self._applied_bytes() > limit
 
     def next_job(self, ready: Ready) -> Job[Any] | None:
         """Call when everything that `ready` committed has been applied."""
@@ -48,23 +39,13 @@ class Compaction:
         return None
 
     def _is_due(self) -> bool:
-        applied_bytes, threshold_bytes = self._applied_bytes(), self._threshold_bytes()
-        if applied_bytes < threshold_bytes:
+        state, leadership = self._raft.state, self._raft.leadership
+        applied_bytes = state.log.bytes_between(state.snapshot.index, state.applied_index)
+        if applied_bytes < state.snapshot_due_bytes:
             return False
         # A new snapshot would make a follower start again on the one that it is being sent.
-        leadership = self._raft.leadership
         is_sending = leadership is not None and leadership.is_sending_snapshot
-        return not is_sending or applied_bytes >= 2 * threshold_bytes
-
-    def _applied_bytes(self) -> int:
-        state = self._raft.state
-        return state.log.bytes_between(state.snapshot.index, state.applied_index)
-
-    def _threshold_bytes(self) -> int:
-        state = self._raft.state
-        return max(
-            state.settings.snapshot_bytes, _LOG_TO_SNAPSHOT_RATIO * state.snapshot.size_bytes
-        )
+        return not is_sending or applied_bytes >= 2 * state.snapshot_due_bytes
 
     def _take_snapshot(self) -> Job[Any]:
         state = self._raft.state

@@ -6,12 +6,15 @@ from typing import Generic, TypeVar
 import msgspec
 
 from pared.raft.core import Change, ChangeError, Entry, Leader, Raft, Ready
-from pared.raft.replica._admission import RequestError, checked_size
+from pared.raft.replica._admission import RequestError, admit
 from pared.raft.replica._requests import (
     Busy,
+    CloseSession,
+    Commands,
     Done,
     Logged,
     NotLeader,
+    OpenSession,
     Queries,
     Refused,
     Reply,
@@ -22,6 +25,7 @@ from pared.raft.replica._sessions import Batch, Sessions
 
 Ticket = TypeVar("Ticket")
 
+_LOGGED = (Commands, OpenSession, CloseSession)  # Faster in `isinstance` than their union.
 _decode_batch = msgspec.msgpack.Decoder(Batch).decode
 
 
@@ -36,16 +40,18 @@ class Desk(Generic[Ticket]):
         self._batch: list[tuple[Ticket, Logged]] = []
         self._batch_bytes = 0
         self._proposed: dict[tuple[int, int], list[Ticket]] = {}  # By index and term.
-        self._reads: dict[int, tuple[Ticket, Queries]] = {}
+        self._reads: dict[int, tuple[Ticket, Queries, int]] = {}  # With their sizes.
+        self._read_bytes = 0
         self._read_tokens = itertools.count()
-        self._changes: list[Ticket] = []  # One at most, as below.
+        self._changes: list[Ticket] = []  # This and the next hold one at most.
         self._transfers: list[tuple[Ticket, str]] = []
         self._unanswered = 0
 
-    def submit(self, ticket: Ticket, request: Request, *, is_log_full: bool) -> None:
+    def submit(self, ticket: Ticket, request: Request) -> None:
         self._unanswered += 1
         try:
-            reply = self._take(ticket, request, is_log_full)
+            request, size_bytes = admit(request, self._settings)
+            reply = self._take(ticket, request, size_bytes)
         except (ChangeError, RequestError) as error:
             reply = Refused(str(error))
         if reply is not None:
@@ -72,7 +78,8 @@ class Desk(Generic[Ticket]):
         for entry in ready.committed:
             self._apply(entry)
         for token in ready.reads:
-            ticket, request = self._reads.pop(token)
+            ticket, request, size_bytes = self._reads.pop(token)
+            self._read_bytes -= size_bytes
             self._reply(ticket, self._sessions.query(request.queries))
         if ready.change_result is not None:
             error = ready.change_result.error
@@ -84,26 +91,39 @@ class Desk(Generic[Ticket]):
         replies, self._replies = self._replies, []
         return replies
 
-    def _take(self, ticket: Ticket, request: Request, is_log_full: bool) -> Reply | None:
-        size_bytes = checked_size(request, self._settings)
+    def _take(self, ticket: Ticket, request: Request, size_bytes: int) -> Reply | None:
         leadership = self._raft.leadership
         if leadership is None:
             return self._redirection()
         if self._unanswered > self._settings.max_waiting_requests:
             return Busy()
-        if isinstance(request, Logged):
-            if is_log_full or not leadership.takes_commands:
-                return Busy()
-            self._batch.append((ticket, request))
-            self._batch_bytes += size_bytes
-            if self._batch_bytes >= self._settings.max_append_bytes:
-                self.propose()
-        elif isinstance(request, Queries):
-            token = next(self._read_tokens)
-            self._reads[token] = ticket, request
-            leadership.reads.add(token)
-        else:
-            return self._take_order(ticket, request, leadership)
+        if isinstance(request, _LOGGED):
+            return self._take_logged(ticket, request, size_bytes, leadership)
+        if isinstance(request, Queries):
+            return self._take_read(ticket, request, size_bytes, leadership)
+        return self._take_order(ticket, request, leadership)
+
+    def _take_logged(
+        self, ticket: Ticket, request: Logged, size_bytes: int, leadership: Leader
+    ) -> Reply | None:
+        if not self._batch and not leadership.takes_commands:  # Asked once for each entry.
+            return Busy()
+        self._batch.append((ticket, request))
+        self._batch_bytes += size_bytes
+        if self._batch_bytes >= self._settings.max_append_bytes:
+            self.propose()
+        return None
+
+    def _take_read(
+        self, ticket: Ticket, request: Queries, size_bytes: int, leadership: Leader
+    ) -> Reply | None:
+        if self._read_bytes >= self._settings.max_backlog_bytes:
+            return Busy()
+        # Tokens are ours and never used twice, whatever a client does when it retries.
+        token = next(self._read_tokens)
+        self._reads[token] = ticket, request, size_bytes
+        self._read_bytes += size_bytes
+        leadership.reads.add(token)
         return None
 
     def _take_order(
@@ -137,11 +157,11 @@ class Desk(Generic[Ticket]):
 
     def _redirect_all(self) -> None:
         waiting = [ticket for tickets in self._proposed.values() for ticket in tickets]
-        waiting += [ticket for ticket, _ in [*self._batch, *self._reads.values()]]
+        waiting += [ticket for ticket, *_ in [*self._batch, *self._reads.values()]]
         for ticket in waiting + self._changes:
             self._reply(ticket, self._redirection())
         self._proposed, self._reads, self._changes = {}, {}, []
-        self._batch, self._batch_bytes = [], 0
+        self._batch, self._batch_bytes, self._read_bytes = [], 0, 0
 
     def _redirection(self) -> NotLeader:
         state = self._raft.state

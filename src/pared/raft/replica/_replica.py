@@ -75,7 +75,7 @@ class Replica(Generic[Ticket]):
 
     def submit(self, ticket: Ticket, request: Request) -> None:
         """Take a client's request. A later `flush` returns `ticket` with its one reply."""
-        self._desk.submit(ticket, request, is_log_full=self._compaction.is_overdue)
+        self._desk.submit(ticket, request)
 
     def finish(self, job: Job[Any]) -> None:
         """Take back a job that has run. A sync that failed is never tried again."""

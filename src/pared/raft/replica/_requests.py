@@ -15,7 +15,7 @@ class CloseSession(Struct, frozen=True, array_like=True, tag="close"):
     session: int
 
 
-class Commands(Struct, frozen=True, array_like=True, tag="run"):
+class Commands(Struct, frozen=True, array_like=True, tag="run", gc=False):
     """Commands with consecutive serial numbers, which start at 0 in each session.
 
     They run once and in order, however often they are sent and however they are grouped.
@@ -60,7 +60,7 @@ class SessionOpened(_Reply, frozen=True):
     session: int
 
 
-class Answers(_Reply, frozen=True):
+class Answers(_Reply, frozen=True, gc=False):
     """One answer for each query, or for each command from `first_serial` on."""
 
     answers: list[bytes | Failure]

@@ -67,7 +67,10 @@ class Sessions:
 
     def apply(self, batch: Batch) -> list[Reply]:
         self._clock_ticks += batch.elapsed_ticks
-        replies = [self._apply(request) for request in batch.requests]
+        replies = [
+            self._run(request) if type(request) is Commands else self._open_or_close(request)
+            for request in batch.requests
+        ]
         self._expire(batch)
         return replies
 
@@ -94,9 +97,7 @@ class Sessions:
         # The one unused for longest comes first.
         self._sessions = OrderedDict((session.id, session) for session in table.sessions)
 
-    def _apply(self, request: Logged) -> Reply:
-        if isinstance(request, Commands):
-            return self._run(request)
+    def _open_or_close(self, request: Logged) -> Reply:
         if isinstance(request, CloseSession):
             self._close(request.session)
             return Done()
@@ -110,26 +111,23 @@ class Sessions:
             return SessionExpired()
         session.used_at_ticks = self._clock_ticks
         self._sessions.move_to_end(session.id)
-        self._forget_below(session, request.settled_below)
+        if request.settled_below > session.first_serial:
+            self._forget_below(session, request.settled_below)
 
         next_serial = session.first_serial + len(session.answers)
-        if request.first_serial > next_serial:
+        repeated = next_serial - request.first_serial
+        if repeated < 0:
             return OutOfOrder(next_serial)
-        unseen = request.commands[next_serial - request.first_serial :]
-        answers = answer_each(self._machine.apply, unseen)
+        answers = answer_each(self._machine.apply, request.commands[repeated:])
         session.answers += answers
         self._stored_bytes += _size_bytes(answers)
-
-        start = max(request.first_serial - session.first_serial, 0)
-        end = max(request.first_serial + len(request.commands) - session.first_serial, 0)
-        return Answers(session.answers[start:end], session.first_serial + start)
+        return _stored_answers(session, request) if repeated else Answers(answers, next_serial)
 
     def _forget_below(self, session: _Session, serial: int) -> None:
         count = serial - session.first_serial
-        if count > 0:
-            self._stored_bytes -= _size_bytes(session.answers[:count])
-            del session.answers[:count]
-            session.first_serial = serial
+        self._stored_bytes -= _size_bytes(session.answers[:count])
+        del session.answers[:count]
+        session.first_serial = serial
 
     def _close(self, session_id: int) -> None:
         if session := self._sessions.pop(session_id, None):
@@ -145,6 +143,12 @@ class Sessions:
             ):
                 return
             self._close(oldest.id)
+
+
+def _stored_answers(session: _Session, request: Commands) -> Answers:
+    start = max(request.first_serial - session.first_serial, 0)
+    end = max(request.first_serial + len(request.commands) - session.first_serial, 0)
+    return Answers(session.answers[start:end], session.first_serial + start)
 
 
 def _size_bytes(answers: list[bytes | Failure]) -> int:

@@ -7,9 +7,10 @@ from pared.raft.sim._server import Server
 from pared.raft.sim._simulation import Simulation
 
 # After these, a fault is likelier to matter than at a random moment.
-_DELICATE_EVENTS = (
+DELICATE_EVENTS = (
     "elections",
     "entries committed",
+    "configurations appended",
     "joint phases",
     "changes",
     "snapshots taken",
@@ -30,7 +31,7 @@ class Faults:
         self._may_lose_a_disk = may_lose_a_disk
         self._mean_gap_ticks = random.choice([4, 8, 16])
         self._mean_outage_ticks = random.choice([1, 5, 12])
-        self._ambush_rates = {event: random.choice([0, 0, 0.2, 0.6]) for event in _DELICATE_EVENTS}
+        self._ambush_rates = {event: random.choice([0, 0, 0.2, 0.6]) for event in DELICATE_EVENTS}
         self._ambush_rates["entries committed"] /= 5
         faults: list[Callable[[Server], None]] = [
             *(self._crash, self._crash_soon, self._crash_all, self._fail_sync, self._lose_disk),
@@ -111,9 +112,10 @@ class Faults:
             self._hang_up(server)
 
     def _restart(self, server: Server) -> None:
-        if self._is_active and server.replica is None and self._world.chance(0.15):
-            self._crash_soon(server)
-        server.start()
+        if self._is_active and server.replica is None:
+            if self._world.chance(0.15):
+                self._crash_soon(server)
+            server.start()
 
     def _hang_up(self, server: Server) -> None:
         for other in self._servers:
@@ -151,4 +153,4 @@ class Faults:
         part = self._random.choice(["process", "process", "log", "snapshot"])
         self._world.counts["pauses" if part == "process" else "disk stalls"] += 1
         server.stall(part)
-        self._world.after(self._random.uniform(1, 20), server.resume, part)
+        self._world.after(self._random.uniform(1, 30), server.resume, part)

@@ -113,6 +113,8 @@ def _moves(
     read = next(fitting, None)
     for _, bit, operation in [read] if read else [move for move in possible if not move[2].is_read]:
         after = step(state, operation)
+        if after == state and operation.returned == math.inf:
+            continue  # It might as well stay open.
         if after is not None and (reached := (remaining ^ bit, after)) not in seen:
             seen.add(reached)
             yield reached

@@ -20,7 +20,7 @@ class Load:
         self._min_voters = min_voters
         self._is_active = True
         self._call_gap_ticks = random.choice([3, 6, 12])
-        self._order_gap_ticks = random.choice([8, 25, 200])
+        self._order_gap_ticks = random.choice([4, 10, 100])
         for _ in range(_CLIENTS):
             self._call(simulation.add_client())
         self._probe()

@@ -5,7 +5,8 @@ from collections import Counter
 from random import Random
 
 from pared.raft.core import Settings
-from pared.raft.sim._faults import Faults
+from pared.raft.sim._faults import DELICATE_EVENTS, Faults
+from pared.raft.sim._liveness import require_progress_of_a_bare_quorum
 from pared.raft.sim._load import Load
 from pared.raft.sim._simulation import SMALL, Simulation
 from pared.raft.sim._workload import DIGESTS, Workload
@@ -13,8 +14,8 @@ from pared.raft.sim._workload import DIGESTS, Workload
 _MIN_VOTERS_TO_LOSE_A_DISK = 3
 
 
-def simulate(seed: int, workload: Workload = DIGESTS, ticks: int = 150) -> Counter[str]:
-    """Run a random cluster under load and faults for `ticks`, and then let it recover.
+def simulate(seed: int, workload: Workload = DIGESTS, ticks: int = 120) -> Counter[str]:
+    """Run a random cluster under load and faults for `ticks` or so, and then let it recover.
 
     Returns
     -------
@@ -48,11 +49,21 @@ def _run(seed: int, workload: Workload, ticks: int) -> Counter[str]:
     load = Load(simulation, _MIN_VOTERS_TO_LOSE_A_DISK if may_lose_a_disk else 1)
     faults = Faults(simulation, may_lose_a_disk=may_lose_a_disk)
     simulation.run(ticks)
+    _run_to_a_delicate_moment(simulation, ticks / 3)
     load.stop()
     faults.stop()
+    require_progress_of_a_bare_quorum(simulation)
     simulation.settle()
     simulation.world.counts["commands"] = len(simulation.history.ran)
     return +simulation.world.counts
+
+
+def _run_to_a_delicate_moment(simulation: Simulation, max_ticks: float) -> None:
+    world = simulation.world
+    event = world.random.choice(DELICATE_EVENTS)
+    count = world.counts[event]
+    world.run(max_ticks, until=lambda: world.counts[event] > count)
+    world.run(world.random.random() ** 2)
 
 
 def _draw_settings(random: Random) -> Settings:

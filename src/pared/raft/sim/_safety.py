@@ -1,66 +1,10 @@
-"""The five properties of the paper's Figure 3, and what servers promise of their disks."""
+"""The five properties of the paper's Figure 3, checked after every step of a server."""
 
 from collections.abc import Sequence
 
-from pared.raft.core import (
-    AppendReply,
-    Configuration,
-    Entry,
-    Log,
-    Message,
-    Peer,
-    Raft,
-    State,
-    VoteReply,
-    VoteRequest,
-)
-from pared.raft.sim._world import Violation, World
-
-
-class Ledger:
-    """What has been true anywhere in the cluster, at any time."""
-
-    def __init__(self, world: World) -> None:
-        self.world = world
-        self.leaders: dict[int, Peer] = {}
-        self.entries: dict[tuple[int, int], tuple[Entry, int]] = {}  # With the term before.
-        self.committed: list[tuple[Entry, int]] = []  # With the term in which it was committed.
-        self.promises: dict[Peer, Promises] = {}
-
-    def configuration_at(self, index: int) -> Configuration | None:
-        entries = (entry.data for entry, _ in reversed(self.committed[:index]))
-        return next((data for data in entries if isinstance(data, Configuration)), None)
-
-
-class Promises:
-    """What one data directory's messages have said is durable."""
-
-    def __init__(self) -> None:
-        self._term = 0
-        self._vote: Peer | None = None
-        self._synced_index = 0
-
-    def note(self, message: Message) -> None:
-        body = message.body
-        if isinstance(body, VoteRequest | VoteReply) and body.is_pre_vote:
-            return
-        if message.term > self._term:
-            self._term, self._vote, self._synced_index = message.term, None, 0
-        if isinstance(body, AppendReply):
-            self._synced_index = max(self._synced_index, body.synced_index)
-        elif isinstance(body, VoteRequest):
-            self._vote = message.sender
-        elif isinstance(body, VoteReply) and body.granted:
-            self._vote = message.recipient
-
-    def check_kept(self, state: State) -> None:
-        if state.term > self._term:
-            return
-        if state.term < self._term or self._vote not in (None, state.voted_for):
-            raise Violation("durability", f"{state.me.id} forgot term {self._term} or its vote")
-        if state.log.last_index < self._synced_index:
-            found = f"{state.me.id} lost entry {self._synced_index}, which it had reported synced"
-            raise Violation("durability", found)
+from pared.raft.core import Configuration, Entry, Log, Message, Raft, State
+from pared.raft.sim._ledger import Ledger, Promises, could_win
+from pared.raft.sim._world import Violation
 
 
 class Inspector:
@@ -76,6 +20,7 @@ class Inspector:
         self._led_term = 0
         self._promises = ledger.promises.setdefault(raft.state.me, Promises())
         self._promises.check_kept(raft.state)
+        ledger.logs[raft.state.me] = raft.state.log
 
     def check(self, sent: Sequence[Message]) -> None:
         state = self._raft.state
@@ -114,7 +59,11 @@ class Inspector:
         known, previous_term = self._ledger.entries, log.start_term
         for entry in log.entries:
             placed = entry, previous_term
-            if known.setdefault((entry.index, entry.term), placed) != placed:
+            if (entry.index, entry.term) not in known:
+                known[entry.index, entry.term] = placed
+                if isinstance(entry.data, Configuration) and entry.index > 1:
+                    self._ledger.world.announce("configurations appended", self._id)
+            elif known[entry.index, entry.term] != placed:
                 found = f"{self._id} differs from another log at or before entry {entry.index}"
                 raise Violation("log matching", found)
             previous_term = entry.term
@@ -133,11 +82,20 @@ class Inspector:
         for entry in log.entries[first : state.commit_index - log.start_index]:
             if entry.index > len(committed):
                 committed.append((entry, state.term))
+                self._check_no_rival(entry, log.configuration)
                 self._announce_commit(entry)
             elif entry != committed[entry.index - 1][0]:
                 found = f"{self._id} commits another entry {entry.index} than a server before it"
                 raise Violation("state machine safety", found)
         self._commit_index = state.commit_index
+
+    def _check_no_rival(self, entry: Entry, configuration: Configuration) -> None:
+        """Do not wait for the rare election that would overwrite an entry committed too soon."""
+        logs = self._ledger.logs
+        for peer, log in logs.items():
+            if not log.matches(entry.index, entry.term) and could_win(peer, configuration, logs):
+                found = f"{peer.id} could be elected without the committed entry {entry.index}"
+                raise Violation("leader completeness", found)
 
     def _announce_commit(self, entry: Entry) -> None:
         world = self._ledger.world

@@ -7,8 +7,9 @@ from pared.raft.core import Message, Raft, Settings
 from pared.raft.replica import Job, Replica, Reply, Request, StoppedError
 from pared.raft.sim._disk import Crash, FailedSync, SimulatedDisk
 from pared.raft.sim._history import History
+from pared.raft.sim._ledger import Ledger
 from pared.raft.sim._network import Network
-from pared.raft.sim._safety import Inspector, Ledger
+from pared.raft.sim._safety import Inspector
 from pared.raft.storage import Storage
 
 OnReply = Callable[[Reply], None]
@@ -102,7 +103,9 @@ class Server:
         self._stalled.setdefault(part, [])
 
     def resume(self, part: str) -> None:
-        for action, arguments in self._stalled.pop(part, []):
+        waiting = self._stalled.pop(part, [])
+        self._world.random.shuffle(waiting)  # A process reads its connections in any order.
+        for action, arguments in waiting:
             action(*arguments)
 
     def heal(self) -> None:

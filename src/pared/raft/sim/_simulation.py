@@ -7,8 +7,8 @@ from pared.raft.core import Message, Settings
 from pared.raft.replica import Answers, Queries, Reply, Request
 from pared.raft.sim._client import Client
 from pared.raft.sim._history import Call, History
+from pared.raft.sim._ledger import Ledger
 from pared.raft.sim._network import Network
-from pared.raft.sim._safety import Ledger
 from pared.raft.sim._server import Server
 from pared.raft.sim._workload import DIGESTS, Workload
 from pared.raft.sim._world import Violation, World
@@ -18,7 +18,7 @@ SMALL = Settings(
     election_ticks=6, heartbeat_ticks=2, catch_up_ticks=30, segment_bytes=1_024, chunk_bytes=64
 )
 
-_PATIENCE_TICKS = 600
+PATIENCE_TICKS = 600
 
 
 class Simulation:
@@ -79,8 +79,8 @@ class Simulation:
 
     def run_until(self, condition: Callable[[], object], goal: str = "the awaited state") -> None:
         """Stop at the very event that makes `condition` true, or raise `Violation`."""
-        if not self.world.run(_PATIENCE_TICKS, condition):
-            raise Violation("progress", f"{_PATIENCE_TICKS} ticks passed without {goal}")
+        if not self.world.run(PATIENCE_TICKS, condition):
+            raise Violation("progress", f"{PATIENCE_TICKS} ticks passed without {goal}")
 
     def start(self, *ids: str) -> None:
         for id in ids:
@@ -131,11 +131,15 @@ class Simulation:
         self.run_until(lambda: not self._own_client.unanswered, "an answer to a query")
         return call.answer
 
-    def settle(self) -> None:
-        """End all faults, require progress, and check that the whole history is linearizable."""
+    def heal(self) -> None:
+        """End all faults, and start every server that is down."""
         self.network.heal()
         for server in self.servers.values():
             server.heal()
+
+    def settle(self) -> None:
+        """Heal, require progress, and check that the whole history is linearizable."""
+        self.heal()
         self.run_until(
             lambda: not any(client.unanswered for client in self._clients), "answers to all clients"
         )
