@@ -45,6 +45,12 @@ def fitting(make, inputs):
     return lambda: {"coordinates": estimator.fit_transform(inputs["X"])}
 
 
+def fitting_again(make, inputs):
+    """Where a workload is timed once, a first fit loads pared's kernels. The peers have none."""
+    make().fit(inputs["X"][:25_000])
+    return fitting(make, inputs)
+
+
 def transforming(make, inputs):
     fitted, new = np.split(inputs["X"], 2)
     estimator = make().fit(fitted)
@@ -99,7 +105,7 @@ def workload(name, what, inputs, peers, check, target=None, job=fitting, once=Fa
         "tapkee": partial(with_tapkee, method, landmarks="landmarks" in name),
     }
     peers = [Contender(peer, contenders[peer]) for peer in peers]
-    pared = partial(job, partial(ours, method, **parameters))
+    pared = partial(fitting_again if once and peers else job, partial(ours, method, **parameters))
     return Workload(name, description, inputs, pared, peers, check, target, once)
 
 
@@ -107,24 +113,21 @@ def rolls(n_rows):
     return partial(roll, n_rows)
 
 
+slow = partial(workload, once=True)
+transform = partial(workload, job=transforming)
 SCIKIT, TAPKEE = ["scikit-learn"], ["tapkee"]
-BOTH = SCIKIT + TAPKEE
 AS_ISOMAP, AS_LLE = partial(same_as_scikit_learn, "isomap"), partial(same_as_scikit_learn, "lle")
 WORKLOADS = [
-    workload("isomap-roll", "10k roll", rolls(10_000), TAPKEE, AS_ISOMAP, 10),
-    workload("isomap-mnist", "5k MNIST", mnist, SCIKIT, same_as_peer, 10),
-    workload("isomap-landmarks", "100k roll, landmarks", rolls(100_000), TAPKEE, near_the_sheet, 5),
-    workload("isomap-small", "300 roll", rolls(300), BOTH, AS_ISOMAP, 1),
-    workload(
-        "isomap-transform", "transform 2k", rolls(4000), SCIKIT, same_as_peer, 1, transforming
-    ),
-    workload(
-        "isomap-exact", "30k roll", rolls(30_000), [], near_the_sheet, once=True, n_landmarks=None
-    ),
-    workload("isomap-million", "1M roll, landmarks", rolls(10**6), [], near_the_sheet, once=True),
+    slow("isomap-roll", "10k roll", rolls(10_000), TAPKEE, AS_ISOMAP, 10),
+    slow("isomap-mnist", "5k MNIST", mnist, SCIKIT, same_as_peer, 10),
+    slow("isomap-landmarks", "100k roll, landmarks", rolls(100_000), TAPKEE, near_the_sheet, 5),
+    workload("isomap-small", "300 roll", rolls(300), SCIKIT + TAPKEE, AS_ISOMAP, 1),
+    transform("isomap-transform", "transform 2k", rolls(4000), SCIKIT, same_as_peer, 1),
+    slow("isomap-exact", "30k roll, exact", rolls(30_000), [], near_the_sheet, n_landmarks=None),
+    slow("isomap-million", "1M roll, landmarks", rolls(10**6), [], near_the_sheet),
     workload("lle-10k", "10k roll", rolls(10_000), TAPKEE, AS_LLE, 2.5),
-    workload("lle-100k", "100k roll", rolls(100_000), TAPKEE, AS_LLE, 2.5),
-    workload("lle-small", "300 roll", rolls(300), BOTH, AS_LLE, 1),
-    workload("lle-transform", "transform 2k", rolls(4000), SCIKIT, same_as_peer, 1, transforming),
-    workload("lle-million", "1M roll", rolls(10**6), [], follows_the_roll, once=True),
+    slow("lle-100k", "100k roll", rolls(100_000), TAPKEE, AS_LLE, 2.5),
+    workload("lle-small", "300 roll", rolls(300), SCIKIT + TAPKEE, AS_LLE, 1),
+    transform("lle-transform", "transform 2k", rolls(4000), SCIKIT, same_as_peer, 1),
+    slow("lle-million", "1M roll", rolls(10**6), [], follows_the_roll),
 ]

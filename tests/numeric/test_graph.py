@@ -6,7 +6,7 @@ from scipy.sparse import random_array
 from scipy.sparse.csgraph import dijkstra, minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
-from pared._numeric.graph import Roads, joined, locality_order, neighbor_graph, visit_distances
+from pared._numeric.graph import Roads, in_locality_order, joined, neighbor_graph, visit_distances
 from pared._numeric.search import Neighborhoods
 from pared._numeric.triangle import PANEL_COLUMNS, Triangle
 
@@ -66,8 +66,10 @@ def test_copies_share_a_node_however_many_there_are(reach):
 
 def test_runs_in_locality_order_are_compact():
     X = np.random.default_rng(0).random((2048, 2))
-    order = locality_order(joined(neighbor_graph(X, 8))[0])
-    assert sorted(order) == list(range(2048))
+    lengths, _ = joined(neighbor_graph(X, 8))
+    renumbered, numbers = in_locality_order(lengths)
+    order = np.argsort(numbers)
+    assert (renumbered != lengths[order][:, order]).nnz == 0
     assert np.median(np.ptp(X[order].reshape(-1, 32, 2), axis=1)) < 0.2
 
 

@@ -12,7 +12,7 @@ from pared._maps._geodesic import GeodesicGraph, GeodesicMap, require_landmark_m
 from pared._numeric import Floats, Ints, require_memory
 from pared._numeric.eigen import SymmetricOperator
 from pared._numeric.eigen.scaling import classical_scaling
-from pared._numeric.graph import Roads, at_nodes, locality_order, visit_distances
+from pared._numeric.graph import Roads, at_nodes, in_locality_order, visit_distances
 from pared._numeric.triangle import PANEL_COLUMNS, Triangle
 from pared.reduction._isomap_errors import measure_errors
 
@@ -43,12 +43,9 @@ def lay_out(lengths: csr_array) -> tuple[Ints, Roads, float]:
     if not longest < 2.0**1000:
         raise ValueError("The distances between the rows are too large for float64. Scale X down.")
     unit = math.ldexp(1.0, math.frexp(longest)[1])  # A power of two changes no digit.
-    order = locality_order(lengths)
-    nodes = np.empty_like(order)
-    nodes[order] = np.arange(len(order))
-    lengths = lengths[order]
-    neighbors = nodes.astype(np.int32)[lengths.indices]
-    return nodes, Roads(lengths.indptr.astype(np.int64), neighbors, lengths.data / unit), unit
+    lengths, nodes = in_locality_order(lengths)
+    indptr, neighbors = lengths.indptr.astype(np.int64), lengths.indices.astype(np.int32)
+    return nodes, Roads(indptr, neighbors, lengths.data / unit), unit
 
 
 def spread_landmarks(n_nodes: int, n_landmarks: int | None) -> Ints | None:

@@ -16,7 +16,7 @@ from pared._numeric import Floats, require_memory, single_threaded_blas
 from pared._numeric.eigen import SymmetricOperator, leading_eigenpairs
 
 _TOLERANCE = 1e-10
-_WEAKEST_ROOT = 1e-4  # A root's share of the left null vector is the share of the digits kept.
+_WEAKEST_ROOT = 1e-8  # Rounding errors grow as the root's share of the left null vector falls.
 _WIDEST_RANGE = 1e-7  # Rounding in a larger eigenvalue would spoil one below this share of it.
 _ALWAYS_FITS_ROWS = 10_000
 _FACTOR_ENTRY_BYTES = 12

@@ -2,19 +2,18 @@
 
 from pared._numeric.graph._joining import DisconnectedGraphWarning, joined, pieces_of
 from pared._numeric.graph._links import NeighborGraph, as_matrix, links_to, neighbor_graph
-from pared._numeric.graph._order import locality_order
-from pared._numeric.graph._paths import SOURCES_AT_ONCE, Roads, at_nodes, visit_distances
+from pared._numeric.graph._order import in_locality_order
+from pared._numeric.graph._paths import Roads, at_nodes, visit_distances
 
 __all__ = [
-    "SOURCES_AT_ONCE",
     "DisconnectedGraphWarning",
     "NeighborGraph",
     "Roads",
     "as_matrix",
     "at_nodes",
+    "in_locality_order",
     "joined",
     "links_to",
-    "locality_order",
     "neighbor_graph",
     "pieces_of",
     "visit_distances",

@@ -12,22 +12,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pared._numeric import Floats, Ints, kernel, map_blocks
+from pared._numeric import Bools, Floats, Ints, kernel, map_blocks
 from pared._numeric._uncounted import uncounted
 from pared._numeric.graph._dijkstra import Links, Nodes, dijkstra
 from pared._numeric.search import Neighborhoods
 from pared._numeric.search.tiles import aligned_singles
-from pared._numeric.simd import LANES, at_most, load, lowest_bit, minimum, splat, store
+from pared._numeric.simd import LANES, at_most, load, minimum, splat, store
 
-SOURCES_AT_ONCE = 2 * LANES
+_SOURCES_AT_ONCE = 2 * LANES
 _SPARSEST_BATCH = 64  # With more nodes than this for each source, a batch shares too little.
 _SMALLEST_BATCH = 4
 _EVERY_LANE = 2**LANES - 1
-_WORD_BITS = 64
+_FIRST_SWEEP_NODES = 64
 
 
 class Roads(NamedTuple):
-    """A graph whose nodes are in `locality_order`, as the arrays of a CSR matrix."""
+    """A graph whose nodes are `in_locality_order`, as the arrays of a CSR matrix."""
 
     indptr: Ints
     neighbors: NDArray[np.int32]
@@ -59,7 +59,7 @@ def visit_distances(
         batch = by_node[start:stop]
         visit(batch, _distances_from(links, sources, batch))
 
-    map_blocks(work, len(by_node), SOURCES_AT_ONCE if together else 1, n_jobs)
+    map_blocks(work, len(by_node), _SOURCES_AT_ONCE if together else 1, n_jobs)
 
 
 def _distances_from(links: Links, sources: Neighborhoods, batch: Ints) -> Floats:
@@ -71,52 +71,40 @@ def _distances_from(links: Links, sources: Neighborhoods, batch: Ints) -> Floats
     if len(batch) == 1:
         return nearest[:, None]
 
-    distances = aligned_singles(len(nearest), 2 * SOURCES_AT_ONCE).view(np.float64)
+    distances = aligned_singles(len(nearest), 2 * _SOURCES_AT_ONCE).view(np.float64)
     distances.fill(np.inf)
     distances[seeds, lanes] = head_starts
-    ranks, pending = np.zeros(len(nearest), np.uint32), np.zeros(len(order) // _WORD_BITS + 1, int)
-    _relax_in_order(links, order, ranks, pending, distances)
+    _relax_in_order(links, order, np.ones(len(nearest), np.bool_), distances)
     return distances[:, : len(batch)]
 
 
 @uncounted
 @kernel
-def _relax_in_order(
-    links: Links, order: Nodes, ranks: Nodes, pending: Ints, distances: Floats
-) -> None:
-    """Sweep the pending nodes, a bit each by rank, until there are none.
+def _relax_in_order(links: Links, order: Nodes, pending: Bools, distances: Floats) -> None:
+    """Sweep the pending nodes until there are none.
 
     A correction near the sources spreads to every node beyond, so the early sweeps stop short.
     """
-    for rank in range(len(order)):
-        ranks[order[rank]] = rank
-        pending[rank // _WORD_BITS] |= 1 << (rank % _WORD_BITS)
-    n_words, finished = 0, False
+    reach, finished = 0, False
     while not finished:
-        n_words = min(2 * n_words + 1, len(pending))
-        finished = n_words == len(pending)
-        for word in range(n_words):
-            ahead = pending[word]
-            while ahead:
-                bit = lowest_bit(ahead)
-                pending[word] ^= 1 << bit
-                _relax_links(links, order[word * _WORD_BITS + bit], ranks, pending, distances)
-                ahead = pending[word] & (-2 << bit)
-                finished = False
+        reach = min(2 * reach + _FIRST_SWEEP_NODES, len(order))
+        finished = reach == len(order)
+        for rank in range(reach):
+            if pending[order[rank]]:
+                pending[order[rank]] = finished = False
+                _relax_links(links, order[rank], pending, distances)
 
 
 @uncounted
 @kernel(inline=True)
-def _relax_links(links: Links, node: int, ranks: Nodes, pending: Ints, distances: Floats) -> None:
+def _relax_links(links: Links, node: int, pending: Bools, distances: Floats) -> None:
     """Offer a node's distances to its neighbours. Always storing is quicker than a branch."""
     indptr, neighbors, lengths = links
+    own_left, own_right = load(distances, (node, 0)), load(distances, (node, LANES))
     for link in range(indptr[node], indptr[node + 1]):
         neighbor, length = neighbors[link], splat(lengths[link])
-        kept = _EVERY_LANE
-        for lane in range(0, SOURCES_AT_ONCE, LANES):
-            known = load(distances, (neighbor, lane))
-            offered = load(distances, (node, lane)) + length
-            kept &= at_most(known, offered)
-            store(distances, (neighbor, lane), minimum(known, offered))
-        rank = ranks[neighbor]
-        pending[rank // _WORD_BITS] |= (kept != _EVERY_LANE) << (rank % _WORD_BITS)
+        left, right = load(distances, (neighbor, 0)), load(distances, (neighbor, LANES))
+        new_left, new_right = own_left + length, own_right + length
+        pending[neighbor] |= at_most(left, new_left) & at_most(right, new_right) != _EVERY_LANE
+        store(distances, (neighbor, 0), minimum(left, new_left))
+        store(distances, (neighbor, LANES), minimum(right, new_right))
