@@ -1,0 +1,5 @@
+"""Sparse codes of many rows on one dictionary, from its Gram matrix."""
+
+from pared._numeric.coding._coder import ALGORITHMS, Coder, Rule, squared_lengths
+
+__all__ = ["ALGORITHMS", "Coder", "Rule", "squared_lengths"]

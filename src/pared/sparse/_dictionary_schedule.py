@@ -1,0 +1,87 @@
+"""Where dictionary learning starts, which rows it sees, and when it stops."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pared._numeric import Floats
+from pared._numeric.coding import Rule, squared_lengths
+from pared.sparse._dictionary_learner import Learner
+
+# Atoms move in proportion to the penalty, so a small one is reached gradually. The first is this
+# share of the penalty that would leave half of the rows with no code.
+_OPENING_SHARE = 0.25
+_OPENING_STEPS = 48
+_FIRST_ROUND_STEPS = 64
+_MONITORED_BATCHES = 8
+
+
+class Round(NamedTuple):
+    """How things stand after a round of steps."""
+
+    objective: float  # Of all rows, as estimated from the monitored ones.
+    explained: float  # How far that is below the objective of codes that are all zero.
+    gain: float  # How far it fell in this round.
+
+    def has_settled(self, tol: float) -> bool:
+        # Under a large penalty most of the objective is out of the atoms' reach.
+        return self.gain <= tol * max(min(self.objective, self.explained), 1e-12 * self.explained)
+
+
+def first_atoms(
+    rows: NDArray[Any], n_atoms: int, positive: bool, rng: np.random.Generator
+) -> Floats:
+    """Return some rows as unit atoms, with random ones where rows are lacking or zero."""
+    atoms = np.zeros((n_atoms, rows.shape[1]))
+    drawn = rng.choice(len(rows), min(n_atoms, len(rows)), replace=False)
+    atoms[: len(drawn)] = rows[drawn]
+    return unit_atoms(atoms, "X", positive, rng)
+
+
+def unit_atoms(atoms: Floats, name: str, positive: bool, rng: np.random.Generator) -> Floats:
+    """Return the atoms at length 1, with random ones for those that are zero."""
+    atoms = np.maximum(atoms, 0 if positive else -math.inf, order="C")
+    empty = squared_lengths(atoms, name) == 0
+    noise = rng.standard_normal((empty.sum(), atoms.shape[1]))
+    atoms[empty] = np.abs(noise) if positive else noise
+    atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)
+    return atoms
+
+
+def rounds(
+    learner: Learner,
+    rows: NDArray[Any],
+    rule: Rule,
+    max_passes: int,
+    from_scratch: bool,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+) -> Iterator[Round]:
+    """Train in rounds, each as long as all before it, and judge each on the same rows.
+
+    From one step to the next, noise hides the progress. Over twice the work it does not.
+    """
+    order, size = rng.permutation(len(rows)), min(learner.batch_rows, len(rows))
+    monitored = np.ascontiguousarray(rows[order[: _MONITORED_BATCHES * size]], np.float64)
+    weight = len(rows) / len(monitored)
+    uncoded = weight * float(np.vdot(monitored, monitored)) / 2
+    strongest = np.abs(monitored[:size] @ learner.atoms.T).max(axis=1)
+    opening = _OPENING_SHARE * float(np.median(strongest)) if from_scratch else 0.0
+
+    n_steps = math.ceil(max_passes * len(rows) / size)
+    round_end, before = _FIRST_ROUND_STEPS, math.inf
+    for step in range(n_steps):
+        batch = rows[order[np.arange(step * size, (step + 1) * size) % len(rows)]]
+        alpha = max(opening * (1 - step / min(_OPENING_STEPS, 0.75 * n_steps)), rule.alpha)
+        learner.step(
+            np.ascontiguousarray(batch, np.float64), rule._replace(alpha=alpha), n_jobs, len(rows)
+        )
+        if step + 1 in (round_end, n_steps):
+            objective = weight * learner.objective(monitored, rule, n_jobs)
+            # A round cut short by the last pass counts as if it had gone on at the same rate.
+            doublings = math.log2(2 * (step + 1) / round_end) if before < math.inf else 1.0
+            yield Round(objective, uncoded - objective, (before - objective) / doublings)
+            round_end, before = 2 * round_end, objective
