@@ -10,9 +10,9 @@ from pared.sparse import Lasso
 from tests.contract import assert_keeps_contract
 from tests.sparse.problems import alpha_max, assert_optimal, centred, duality_gap, regression
 
-# One for each solver: a whole Gram matrix, a working set, and sparse descent.
+# One for each solver: a whole Gram matrix, a working set, and descent on the residual.
 KINDS = {"tall": (80, 12, np.asarray), "wide": (40, 300, np.asarray)}
-KINDS["sparse"] = (80, 30, sparse.csr_array)
+KINDS |= {"sparse": (80, 30, sparse.csr_array), "very tall": (700, 170, np.asarray)}
 
 
 @pytest.fixture(params=KINDS)
@@ -33,7 +33,7 @@ def test_keeps_the_estimator_contract():
 @settings(max_examples=300)
 @given(
     seed=st.integers(0, 10**6),
-    shape=st.sampled_from([(3, 1), (4, 9), (30, 8), (30, 100), (25, 400), (120, 200)]),
+    shape=st.sampled_from([(3, 1), (4, 9), (30, 8), (30, 100), (25, 400), (120, 200), (700, 170)]),
     correlation=st.sampled_from([0, 0.7, 0.999]),
     share=st.sampled_from([0.9, 0.1, 0.001]),
     form=st.sampled_from([np.asarray, np.asfortranarray, sparse.csc_array]),

@@ -11,14 +11,16 @@ from pared.sparse._solver._dense import DenseDesign
 from pared.sparse._solver._design import Design
 from pared.sparse._solver._gram import GramSolver
 from pared.sparse._solver._optimality import Solver
+from pared.sparse._solver._residual import ResidualSolver
 from pared.sparse._solver._screen import Screen
 from pared.sparse._solver._sparse import SparseDesign
-from pared.sparse._solver._sparse_descent import SparseSolver
+from pared.sparse._solver._tall import TallCopy
 from pared.sparse._solver._working_set import WorkingSetSolver
 
 # A Gram matrix of this many columns takes about as long as the passes over X of one solution.
 _COLUMNS_PER_SOLUTION = 160
-_SOLUTIONS_WORTH_A_SCREEN = 20
+_LONG_PATH = 20
+_TALL = 4  # Rows for each column.
 _CELLS_WORTH_A_SCREEN = 2**18
 
 
@@ -41,18 +43,32 @@ def solvers_for(
     """Yield a solver for each row of `targets`, which will be asked for `n_alphas` solutions."""
     starts = np.maximum(starts, 0) if positive else starts
     if isinstance(design, SparseDesign):
-        for target, start in zip(targets, starts, strict=True):
-            yield SparseSolver(design, target, positive, start)
+        yield from _sparse_solvers(design, targets, starts, positive, n_alphas)
         return
     assert isinstance(design, DenseDesign)
     n_solutions = n_alphas * len(targets)
     if suits_one_gram((design.n_rows, design.n_columns), n_solutions):
         yield from gram_solvers(design.covariance(targets), starts, positive)
+    elif n_solutions == 1 and design.n_rows >= _TALL * design.n_columns:
+        yield ResidualSolver(TallCopy(design), targets[0], positive, starts[0])
     else:
         is_large = design.n_rows * design.n_columns >= _CELLS_WORTH_A_SCREEN
-        screen = Screen(design) if is_large and n_solutions >= _SOLUTIONS_WORTH_A_SCREEN else None
+        screen = Screen(design) if is_large and n_solutions >= _LONG_PATH else None
         for target, start in zip(targets, starts, strict=True):
             yield WorkingSetSolver(design, screen, target, positive, start)
+
+
+def _sparse_solvers(
+    design: SparseDesign, targets: Floats, starts: Floats, positive: bool, n_alphas: int
+) -> Iterator[Solver]:
+    is_narrow_path = design.n_columns <= _COLUMNS_PER_SOLUTION and n_alphas >= _LONG_PATH
+    gram = design.gram(np.arange(design.n_columns)) if is_narrow_path else None
+    for target, start in zip(targets, starts, strict=True):
+        if gram is None:
+            yield ResidualSolver(design, target, positive, start)
+        else:
+            total = float(target @ target)
+            yield GramSolver(gram, design.correlate(target), total, positive, start)
 
 
 def gram_solvers(covariance: Floats, starts: Floats, positive: bool) -> Iterator[Solver]:

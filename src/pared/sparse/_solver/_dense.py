@@ -1,5 +1,7 @@
 """A dense matrix, read where it lies: a pass over it costs far less than a centred copy."""
 
+from functools import reduce
+from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,8 @@ _MAX_BLOCKS = 16
 
 def block_length(n_items: int, cells_per_item: int) -> int:
     """Cut work into a few equal blocks, none too small to be worth a thread."""
-    n_blocks = min(max(n_items * cells_per_item // _BLOCK_CELLS, 1), _MAX_BLOCKS)
+    n_pairs = round(n_items * cells_per_item / (2 * _BLOCK_CELLS))
+    n_blocks = min(max(2 * n_pairs, 1), _MAX_BLOCKS)
     return max(-(-n_items // n_blocks), 1)
 
 
@@ -24,8 +27,8 @@ class DenseDesign(Design):
     ) -> None:
         super().__init__(X.shape, weights, centre)
         self.n_jobs = n_jobs
-        self._X = X.view() if X.flags.forc else np.ascontiguousarray(X)
-        self._X.flags.writeable = False  # One compiled version serves read-only input too.
+        self.X = X.view() if X.flags.forc else np.ascontiguousarray(X)
+        self.X.flags.writeable = False  # One compiled version serves read-only input too.
         self._anchor = X[self._anchor_row].astype(np.float64) if centre else self.means.copy()
 
     def correlate(self, residual: Floats) -> Floats:
@@ -50,7 +53,7 @@ class DenseDesign(Design):
 
         def fill(start: int, stop: int) -> None:
             some_places, some_columns = places[start:stop], columns[start:stop]
-            _gather(self._X, some_columns, self._anchor, rows, some_places)
+            _gather(self.X, some_columns, self._anchor, rows, some_places)
             shifts = np.zeros(stop - start)
             _centre_and_weight(rows, some_places, self.root_weights, self.centre, shifts)
             self.means[some_columns] = self._anchor[some_columns] + shifts
@@ -65,26 +68,26 @@ class DenseDesign(Design):
         width = self.n_columns + len(targets)
         n_at_once = max(_BLOCK_CELLS // 8 // width, 1024)
 
+        def of_rows(start: int, stop: int) -> Floats:
+            block = np.empty((width, stop - start))
+            _copy_centred(self.X, start, self.means, self.root_weights[start:stop], block)
+            block[self.n_columns :] = targets[:, start:stop]
+            return block @ block.T
+
         def add_up(start: int, stop: int) -> Floats:
-            total = np.zeros((width, width))
-            for first in range(start, stop, n_at_once):
-                rows = slice(first, min(first + n_at_once, stop))
-                block = np.empty((width, rows.stop - first))
-                _copy_centred(self._X, first, self.means, self.root_weights[rows], block)
-                block[self.n_columns :] = targets[:, rows]
-                with np.errstate(over="ignore", invalid="ignore"):
-                    total += block @ block.T
-            return total
+            firsts = range(start, stop, n_at_once)
+            with np.errstate(over="ignore", invalid="ignore"):
+                return reduce(iadd, (of_rows(i, min(i + n_at_once, stop)) for i in firsts))
 
         # Blocks taller than they are wide keep the partial sums smaller than X.
-        length = max(block_length(self.n_rows, width), 2 * width)
-        covariance: Floats = np.sum(map_blocks(add_up, self.n_rows, length, self.n_jobs), axis=0)
-        require_finite(covariance.diagonal(), self._X)
+        length = max(block_length(self.n_rows, width), width)
+        covariance: Floats = reduce(iadd, map_blocks(add_up, self.n_rows, length, self.n_jobs))
+        require_finite(covariance.diagonal(), self.X)
         return covariance
 
     def _anchored_sums(self, factors: Floats) -> Floats:
         """Return `factors @ (X - anchor)`."""
-        X, anchor = self._X, self._anchor
+        X, anchor = self.X, self._anchor
 
         def of_rows(start: int, stop: int) -> Floats:
             sums = np.zeros(self.n_columns)

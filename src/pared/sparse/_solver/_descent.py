@@ -8,6 +8,8 @@ from pared._numeric import Floats
 from pared.sparse._solver._optimality import Balance, Outcome
 
 SWEEPS_PER_ITERATION = 10
+# Or rounding would give a speck of a coefficient to a column whose correlation is exactly α.
+_JUST_OVER = 1 + 1e-14
 
 
 class Descent(Protocol):
@@ -35,7 +37,7 @@ def descend(problem: Descent, alpha: float, max_gap: float, max_iter: int) -> Ou
         history[0] = problem.coef
         n_sweeps, moved = 0, np.inf
         while n_sweeps < SWEEPS_PER_ITERATION and moved > negligible:
-            moved = problem.sweep(alpha)
+            moved = problem.sweep(alpha * _JUST_OVER)
             n_sweeps += 1
             history[n_sweeps] = problem.coef
         n_iter += 1

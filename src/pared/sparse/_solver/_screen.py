@@ -23,7 +23,7 @@ class Screen:
         def fill(start: int, stop: int) -> None:
             columns = design.take(np.arange(start, stop))
             peaks = np.maximum(columns.max(axis=1), -columns.min(axis=1))
-            require_finite(peaks, columns)
+            require_finite(peaks, design.X)
             units = self._units[start:stop] = peaks / _LEVELS
             columns /= np.where(units > 0, units, 1)[:, None]
             self._levels[start:stop] = columns

@@ -7,11 +7,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from pared._numeric import Floats, Ints, kernel
+from pared.sparse._solver._descent import SWEEPS_PER_ITERATION
 from pared.sparse._solver._design import Design, require_finite
+from pared.sparse._solver._optimality import shrunk
 
 # Implicit centring cancels digits in a column whose mean makes up more than this share of its
 # squared length. Such a column has next to no zeros, so centring it outright costs no memory.
 _MOSTLY_MEAN = 0.99
+_MAX_GRAM_COLUMNS = 2048  # 32 MB.
+_MAX_GRAM_COST = 50  # Or descent would use up max_iter first.
 
 
 class Columns(NamedTuple):
@@ -75,6 +79,24 @@ class SparseDesign(Design):
         _add_columns(self.columns, columns, coef, combination)
         return combination
 
+    def gram_cost(self, columns: Ints) -> float:
+        """Return how many iterations of descent cost as much as solving with the Gram matrix."""
+        if len(columns) > _MAX_GRAM_COLUMNS:
+            return np.inf
+        n_stored = int((self.columns.starts[columns + 1] - self.columns.starts[columns]).sum())
+        work = n_stored**2 / self.n_rows + len(columns) ** 3 / 50
+        return min(work / (SWEEPS_PER_ITERATION * n_stored + 1e4), _MAX_GRAM_COST)
+
+    def sweep(
+        self, columns: Ints, alpha: float, positive: bool, coef: Floats, residual: Floats
+    ) -> float:
+        """Optimise each column's coefficient in turn, and keep the residual up to date."""
+        moved, drift = _sweep(
+            self.columns, columns, self.offsets, self.lengths, alpha, positive, coef, residual
+        )
+        residual -= drift * self.root_weights
+        return moved
+
 
 @kernel(inline=True, reassociate=True)
 def column_dot(columns: Columns, j: int, vector: Floats) -> float:
@@ -114,3 +136,29 @@ def _add_columns(columns: Columns, chosen: Ints, coef: Floats, vector: Floats) -
     for place in range(len(chosen)):
         if coef[place] != 0:
             add_column(columns, chosen[place], coef[place], vector)
+
+
+@kernel
+def _sweep(
+    columns: Columns,
+    chosen: Ints,
+    offsets: Floats,
+    lengths: Floats,
+    alpha: float,
+    positive: bool,
+    coef: Floats,
+    residual: Floats,
+) -> tuple[float, float]:
+    """Sweep, letting the residual's mean drift, since centring it would touch every row."""
+    moved = drift = 0.0
+    for place, j in enumerate(chosen):
+        square = lengths[j] ** 2
+        if square > 0:
+            correlation = column_dot(columns, j, residual) - offsets[j] * drift
+            best = shrunk(correlation + square * coef[place], alpha, positive) / square
+            if best != coef[place]:
+                step, coef[place] = best - coef[place], best
+                add_column(columns, j, -step, residual)
+                drift -= step * offsets[j]
+                moved += step * square * step
+    return moved, drift

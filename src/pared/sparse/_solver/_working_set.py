@@ -89,7 +89,7 @@ class WorkingSetSolver:
         part, n_held = self._part, len(self._held)
         n_used = int(np.count_nonzero(part.coef))
         # A round costs a pass over X, so many contenders are worth a larger step.
-        n_contenders = min(int(np.count_nonzero(self._outside > alpha)) // 2, 2 * _MIN_SPARE)
+        n_contenders = min(int(np.count_nonzero(self._outside > alpha)) // 2, 3 * _MIN_SPARE)
         n_spare = int(_SPARE_SHARE * min(n_used, self._design.n_rows))
         size = n_used + max(_MIN_SPARE, min(n_contenders, self._design.n_rows // 4), n_spare)
         size = min(n_held if size < 1.1 * n_held else size, self._design.n_columns)
@@ -134,7 +134,7 @@ class WorkingSetSolver:
         n_blocks = 2 * (1 + size // 1024) if size * arrivals.size > _WORK_WORTH_THREADS else 1
         map_blocks(multiply, size, -(-size // n_blocks), self._design.n_jobs)
         _set_rows_and_columns(self._gram, places, products)
-        require_finite(self._gram.diagonal(), arrivals)
+        require_finite(self._gram.diagonal(), self._design.X)
 
 
 @kernel

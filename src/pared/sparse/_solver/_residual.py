@@ -1,24 +1,25 @@
-"""The Lasso on a sparse matrix, where a sweep over stored values is cheaper than a Gram matrix."""
+"""The Lasso by descent on the residual, where sweeps over X are cheaper than a Gram matrix."""
 
 import numpy as np
 
-from pared._numeric import Floats, Ints, kernel
-from pared.sparse._solver._descent import SWEEPS_PER_ITERATION, descend
+from pared._numeric import Floats, Ints
+from pared.sparse._solver._descent import descend
 from pared.sparse._solver._gram import GramSolver
-from pared.sparse._solver._optimality import Balance, Outcome, shrunk, weigh
-from pared.sparse._solver._sparse import Columns, SparseDesign, add_column, column_dot
+from pared.sparse._solver._optimality import Balance, Outcome, weigh
+from pared.sparse._solver._sparse import SparseDesign
+from pared.sparse._solver._tall import TallCopy
 from pared.sparse._solver._working_set import strongest
 
 _MIN_SPARE = 256
 _GAP_SHARE = 0.1
-_MAX_BUDGET = 50
-_MAX_GRAM_COLUMNS = 2048  # 32 MB.
 
 
-class SparseSolver:
+class ResidualSolver:
     """Descends on the columns in use and the strongest of the rest, then checks them all."""
 
-    def __init__(self, design: SparseDesign, target: Floats, positive: bool, start: Floats) -> None:
+    def __init__(
+        self, design: SparseDesign | TallCopy, target: Floats, positive: bool, start: Floats
+    ) -> None:
         self._design, self._target, self._positive = design, target, positive
         self.total = float(target @ target)
         self.coef = np.where(design.lengths > 0, start, 0.0)
@@ -30,7 +31,8 @@ class SparseSolver:
             chosen, is_complete = self._choose(alpha)
             part = _Part(self._design, self._target, self._positive, chosen, self.coef[chosen])
             aim = max_gap if is_complete else max(max_gap, _GAP_SHARE * self._balance.gap(alpha))
-            budget = part.descent_budget(is_slow)
+            cost = self._design.gram_cost(chosen)
+            budget = 1 if is_slow and cost < np.inf else 2 + cost
             outcome = part.solve(alpha, aim, budget, max_iter - n_iter)
             is_slow |= outcome.n_iter > budget
             n_iter += outcome.n_iter
@@ -64,10 +66,15 @@ class _Part:
     """The problem on a working set."""
 
     def __init__(
-        self, design: SparseDesign, target: Floats, positive: bool, chosen: Ints, coef: Floats
+        self,
+        design: SparseDesign | TallCopy,
+        target: Floats,
+        positive: bool,
+        chosen: Ints,
+        coef: Floats,
     ) -> None:
         self._design, self._target, self._chosen = design, target, chosen
-        self._offsets, self._lengths = design.offsets[chosen], design.lengths[chosen]
+        self._lengths = design.lengths[chosen]
         self.total, self.positive = float(target @ target), positive
         self.move_to(coef)
 
@@ -83,24 +90,8 @@ class _Part:
         self.move_to(solver.coef)
         return Outcome(outcome.gap, n_iter + outcome.n_iter)
 
-    def descent_budget(self, was_slow: bool) -> float:
-        """Return how many iterations cost as much as solving with the Gram matrix."""
-        size, starts = len(self._chosen), self._design.columns.starts
-        if size > _MAX_GRAM_COLUMNS:
-            return np.inf
-        if was_slow:
-            return 1
-        n_stored = int((starts[self._chosen + 1] - starts[self._chosen]).sum())
-        gram_work = n_stored**2 / self._design.n_rows + size**3 / 50
-        return min(2 + int(gram_work / (SWEEPS_PER_ITERATION * n_stored + 1e4)), _MAX_BUDGET)
-
     def sweep(self, alpha: float) -> float:
-        moved, drift = _sweep(
-            *(self._design.columns, self._chosen, self._offsets, self._lengths),
-            *(alpha, self.positive, self.coef, self.residual),
-        )
-        self.residual -= drift * self._design.root_weights
-        return moved
+        return self._design.sweep(self._chosen, alpha, self.positive, self.coef, self.residual)
 
     def move_to(self, coef: Floats) -> None:
         self.coef = coef.copy()
@@ -110,29 +101,3 @@ class _Part:
         correlations = self._design.correlate(self.residual, self._chosen)
         sums = weigh(self.coef, correlations, self._lengths, self.total, self.positive)
         return Balance(float(self.residual @ self.residual), *sums)
-
-
-@kernel
-def _sweep(
-    columns: Columns,
-    chosen: Ints,
-    offsets: Floats,
-    lengths: Floats,
-    alpha: float,
-    positive: bool,
-    coef: Floats,
-    residual: Floats,
-) -> tuple[float, float]:
-    """Sweep, letting the residual's mean drift, since centring it would touch every row."""
-    moved = drift = 0.0
-    for place, j in enumerate(chosen):
-        square = lengths[place] ** 2
-        if square > 0:
-            correlation = column_dot(columns, j, residual) - offsets[place] * drift
-            best = shrunk(correlation + square * coef[place], alpha, positive) / square
-            if best != coef[place]:
-                step, coef[place] = best - coef[place], best
-                add_column(columns, j, -step, residual)
-                drift -= step * offsets[place]
-                moved += step * square * step
-    return moved, drift
