@@ -1,0 +1,77 @@
+"""Tiles of the RBF kernel and of Manhattan distances, in float64.
+
+Rows are subtracted before anything is squared. That takes two instructions where a dot product
+takes one, but no offset, outlier or distant cluster costs a digit.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from pared._numeric import Floats, kernel
+from pared._numeric._exp import exp
+from pared._numeric._uncounted import uncounted
+from pared._numeric.pairwise._tiles import TILE, Fill, aligned_floats
+from pared._numeric.search.tiles import PANEL_ROWS
+from pared._numeric.simd import LANES, load, multiply_add, splat, store
+
+_QUERIES_AT_ONCE = 4  # Their sums with a panel take half of the registers.
+
+
+def rbf_fill(rows: Floats, gamma: float) -> Fill:
+    """Return the fill of exp(-gamma ‖query - row‖²)."""
+    return _fill_of_differences(rows, False, float(gamma))
+
+
+def squared_manhattan_fill(rows: Floats) -> Fill:
+    """Return the fill of (Σ |query - row|)²."""
+    return _fill_of_differences(rows, True, 0.0)
+
+
+def _fill_of_differences(rows: Floats, manhattan: bool, gamma: float) -> Fill:
+    panels = _pack_panels(rows)
+
+    def fill(queries: Floats, first: int, tile: Floats) -> None:
+        queries = np.require(queries, np.float64, "CW")  # Any other kind would be compiled anew.
+        part = panels[first // PANEL_ROWS : (first + TILE) // PANEL_ROWS]
+        _fill(manhattan, gamma, queries, part, tile)
+
+    return fill
+
+
+def _pack_panels(rows: Floats) -> Floats:
+    """Put row i at `panels[i // 32, :, i % 32]`. The last row is repeated to the end."""
+    n_panels = -(-len(rows) // PANEL_ROWS)
+    places = np.arange(n_panels * PANEL_ROWS).reshape(n_panels, PANEL_ROWS)
+    panels = aligned_floats(n_panels, rows.shape[1], PANEL_ROWS)
+    panels[:] = rows.take(places, axis=0, mode="clip").transpose(0, 2, 1)
+    return panels
+
+
+@uncounted
+@kernel
+def _fill(manhattan: bool, gamma: float, queries: Floats, panels: Floats, tile: Floats) -> None:
+    """The sums have a name each, or the compiler would keep them in memory."""
+    last, zero = len(queries) - 1, splat(0.0)
+    for panel in range(len(panels)):
+        for first in range(0, len(queries), _QUERIES_AT_ONCE):
+            a = b = c = d = (zero, zero)
+            for column in range(panels.shape[1]):
+                rows = load(panels, (panel, column, 0)), load(panels, (panel, column, LANES))
+                a = _add_column(manhattan, a, rows, queries[first, column])
+                b = _add_column(manhattan, b, rows, queries[min(first + 1, last), column])
+                c = _add_column(manhattan, c, rows, queries[min(first + 2, last), column])
+                d = _add_column(manhattan, d, rows, queries[min(first + 3, last), column])
+            sums = a + b + c + d
+            for each in range(2 * _QUERIES_AT_ONCE):
+                total = sums[each]
+                values = total * total if manhattan else exp(splat(-gamma) * total)
+                store(tile, (first + each // 2, panel * PANEL_ROWS + each % 2 * LANES), values)
+
+
+@kernel(inline=True)
+def _add_column(manhattan: bool, sums: Any, rows: Any, value: float) -> Any:
+    left, right = rows[0] - splat(value), rows[1] - splat(value)
+    if manhattan:
+        return sums[0] + abs(left), sums[1] + abs(right)
+    return multiply_add(left, left, sums[0]), multiply_add(right, right, sums[1])

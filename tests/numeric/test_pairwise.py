@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from pared._numeric.pairwise import (
+    TiledMatrix,
+    _symmetric,
+    project,
+    rbf_fill,
+    squared_manhattan_fill,
+)
+
+
+def rbf(rows, queries):
+    return rbf_fill(rows, 0.3), np.exp(-0.3 * cdist(queries, rows, "sqeuclidean"))
+
+
+def manhattan(rows, queries):
+    return squared_manhattan_fill(rows), cdist(queries, rows, "cityblock") ** 2
+
+
+@pytest.mark.parametrize("pairs", [rbf, manhattan])
+@pytest.mark.parametrize(("size", "width"), [(1, 1), (35, 16), (256, 3), (257, 17), (702, 40)])
+def test_tiles_stand_for_the_whole_matrix(pairs, size, width):
+    random = np.random.default_rng(size)
+    rows, block = random.normal(size=(size, 5)), random.normal(size=(size, width))
+    fill, expected = pairs(rows, rows)
+    tiled = TiledMatrix(fill, rows)
+
+    np.testing.assert_allclose(tiled.whole(), expected, rtol=1e-13)
+    np.testing.assert_allclose(tiled.operator().times(block), expected @ block, atol=1e-10)
+
+
+@pytest.mark.parametrize("pairs", [rbf, manhattan])
+def test_project_multiplies_centred_values(pairs):
+    random = np.random.default_rng(0)
+    rows, queries = random.normal(size=(530, 3)), random.normal(size=(259, 3))
+    means, axes = random.normal(size=530), random.normal(size=(4, 530))
+    fill, values = pairs(rows, queries)
+
+    coordinates = project(fill, queries, means, axes)
+
+    np.testing.assert_allclose(coordinates, (values - means) @ axes.T, atol=1e-10)
+
+
+@pytest.mark.parametrize(("n_kept", "n_jobs"), [(0, 1), (4, 2), (10, 3)])
+def test_only_tiles_without_room_are_made_again_and_no_digit_changes(monkeypatch, n_kept, n_jobs):
+    random = np.random.default_rng(0)
+    rows, block = random.normal(size=(1000, 5)), random.normal(size=(1000, 16))
+    fill, made = rbf_fill(rows, 0.3), []
+    monkeypatch.setattr(_symmetric, "_ROUND_TILES", 3)
+    expected = TiledMatrix(fill, rows).operator().times(block)
+    monkeypatch.setattr(_symmetric, "MOST_KEPT_BYTES", n_kept * 8 * 256**2)
+
+    operator = TiledMatrix(lambda *tile: made.append(fill(*tile)), rows, n_jobs).operator()
+
+    np.testing.assert_array_equal(operator.times(block), expected)
+    np.testing.assert_array_equal(operator.times(block), expected)
+    np.testing.assert_allclose(expected, rbf(rows, rows)[1] @ block, atol=1e-11)
+    assert len(made) == 10 + (10 - n_kept)
