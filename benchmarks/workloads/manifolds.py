@@ -7,7 +7,6 @@ import numpy as np
 from benchmarks.workload import Contender, Workload
 
 LANDMARKS = 256  # pared's default.
-NEIGHBORS = {"isomap": 10, "lle": 12}
 
 
 def roll(n_rows):
@@ -25,19 +24,19 @@ def mnist():
     return {"X": X + np.random.default_rng(0).normal(scale=0.01, size=X.shape)}  # No ties.
 
 
-def ours(method, **parameters):
+def ours(method, k, **parameters):
     from pared.reduction._isomap import Isomap
     from pared.reduction._lle import LocallyLinearEmbedding
 
     make = Isomap if method == "isomap" else LocallyLinearEmbedding
-    return make(n_neighbors=NEIGHBORS[method], **parameters)
+    return make(n_neighbors=k, **parameters)
 
 
-def theirs(method):
+def theirs(method, k):
     from sklearn.manifold import Isomap, LocallyLinearEmbedding
 
     make = Isomap if method == "isomap" else partial(LocallyLinearEmbedding, random_state=0)
-    return make(n_neighbors=NEIGHBORS[method], eigen_solver="arpack")
+    return make(n_neighbors=k, eigen_solver="arpack")
 
 
 def fitting(make, inputs):
@@ -57,11 +56,11 @@ def transforming(make, inputs):
     return lambda: {"coordinates": estimator.transform(new)}
 
 
-def with_tapkee(method, inputs, landmarks=False):
+def with_tapkee(method, k, inputs, landmarks=False):
     import tapkee
 
     columns = np.asfortranarray(inputs["X"].T)
-    options = {"method": method, "num_neighbors": NEIGHBORS[method], "neighbors_method": "vptree"}
+    options = {"method": method, "num_neighbors": k, "neighbors_method": "vptree"}
     if landmarks:
         options |= {"method": "l-isomap", "landmark_ratio": LANDMARKS / columns.shape[1]}
     return lambda: {"coordinates": tapkee.embed(columns, eigen_method="arpack", **options)}
@@ -78,8 +77,10 @@ def same_as_peer(inputs, ours, theirs):
     return apart < 1e-8, f"disparity {apart:.0e}"
 
 
-def same_as_scikit_learn(method, inputs, ours, _):
-    return same_as_peer(inputs, ours, fitting(partial(theirs, method), inputs)())
+def as_scikit_learn(method, k):
+    """tapkee's graph and weights differ a little, so it is a peer for time alone."""
+    reference = partial(fitting, partial(theirs, method, k))
+    return lambda inputs, ours, _: same_as_peer(inputs, ours, reference(inputs)())
 
 
 def near_the_sheet(inputs, ours, theirs):
@@ -97,15 +98,20 @@ def follows_the_roll(inputs, ours, theirs):
     return missed < 0.05, f"R² {1 - missed:.3f} along the roll"
 
 
-def workload(name, what, inputs, peers, check, target=None, job=fitting, once=False, **parameters):
+def workload(
+    name, what, inputs, k, peers, target=None, check=None, job=fitting, once=False, **parameters
+):
     method = name.split("-")[0]
-    description = f"{'Isomap' if method == 'isomap' else 'LLE'} {what}, k = {NEIGHBORS[method]}"
+    description = f"{'Isomap' if method == 'isomap' else 'LLE'} {what}, k = {k}"
     contenders = {
-        "scikit-learn": partial(job, partial(theirs, method)),
-        "tapkee": partial(with_tapkee, method, landmarks="landmarks" in name),
+        "scikit-learn": partial(job, partial(theirs, method, k)),
+        "tapkee": partial(with_tapkee, method, k, landmarks="landmarks" in name),
     }
+    check = check or (as_scikit_learn(method, k) if "tapkee" in peers else same_as_peer)
     peers = [Contender(peer, contenders[peer]) for peer in peers]
-    pared = partial(fitting_again if once and peers else job, partial(ours, method, **parameters))
+    pared = partial(
+        fitting_again if once and peers else job, partial(ours, method, k, **parameters)
+    )
     return Workload(name, description, inputs, pared, peers, check, target, once)
 
 
@@ -114,20 +120,21 @@ def rolls(n_rows):
 
 
 slow = partial(workload, once=True)
+unrolling = partial(slow, check=near_the_sheet)
 transform = partial(workload, job=transforming)
 SCIKIT, TAPKEE = ["scikit-learn"], ["tapkee"]
-AS_ISOMAP, AS_LLE = partial(same_as_scikit_learn, "isomap"), partial(same_as_scikit_learn, "lle")
+# With a smaller k, tapkee finds the graphs of these rolls disconnected, and doubles it.
 WORKLOADS = [
-    slow("isomap-roll", "10k roll", rolls(10_000), TAPKEE, AS_ISOMAP, 10),
-    slow("isomap-mnist", "5k MNIST", mnist, SCIKIT, same_as_peer, 10),
-    slow("isomap-landmarks", "100k roll, landmarks", rolls(100_000), TAPKEE, near_the_sheet, 5),
-    workload("isomap-small", "300 roll", rolls(300), SCIKIT + TAPKEE, AS_ISOMAP, 1),
-    transform("isomap-transform", "transform 2k", rolls(4000), SCIKIT, same_as_peer, 1),
-    slow("isomap-exact", "30k roll, exact", rolls(30_000), [], near_the_sheet, n_landmarks=None),
-    slow("isomap-million", "1M roll, landmarks", rolls(10**6), [], near_the_sheet),
-    workload("lle-10k", "10k roll", rolls(10_000), TAPKEE, AS_LLE, 2.5),
-    slow("lle-100k", "100k roll", rolls(100_000), TAPKEE, AS_LLE, 2.5),
-    workload("lle-small", "300 roll", rolls(300), SCIKIT + TAPKEE, AS_LLE, 1),
-    transform("lle-transform", "transform 2k", rolls(4000), SCIKIT, same_as_peer, 1),
-    slow("lle-million", "1M roll", rolls(10**6), [], follows_the_roll),
+    slow("isomap-roll", "10k roll", rolls(10_000), 12, TAPKEE, 10),
+    slow("isomap-mnist", "5k MNIST", mnist, 10, SCIKIT, 10),
+    unrolling("isomap-landmarks", "100k roll, landmarks", rolls(100_000), 14, TAPKEE, 5),
+    workload("isomap-small", "300 roll", rolls(300), 10, SCIKIT + TAPKEE, 1),
+    transform("isomap-transform", "transform 2k", rolls(4000), 10, SCIKIT, 1),
+    unrolling("isomap-exact", "30k roll, exact", rolls(30_000), 12, [], n_landmarks=None),
+    unrolling("isomap-million", "1M roll, landmarks", rolls(10**6), 12, []),
+    workload("lle-10k", "10k roll", rolls(10_000), 12, TAPKEE, 2.5),
+    slow("lle-100k", "100k roll", rolls(100_000), 14, TAPKEE, 2.5),
+    workload("lle-small", "300 roll", rolls(300), 12, SCIKIT + TAPKEE, 1),
+    transform("lle-transform", "transform 2k", rolls(4000), 12, SCIKIT, 1),
+    slow("lle-million", "1M roll", rolls(10**6), 12, [], check=follows_the_roll),
 ]

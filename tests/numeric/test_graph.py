@@ -59,8 +59,8 @@ def test_pieces_whose_distances_all_tie_are_joined():
 def test_copies_share_a_node_however_many_there_are(reach):
     X = np.random.default_rng(0).integers(3, size=(500, 2)).astype(float)
     graph = neighbor_graph(X, *reach)
-    assert graph.index.n_rows == 9
-    np.testing.assert_array_equal(graph.index.rows[graph.node_of_row], X)
+    assert graph.search.n_rows == 9
+    np.testing.assert_array_equal(graph.search.rows[graph.node_of_row], X)
     assert graph.links.distances.min() == 1
 
 

@@ -55,6 +55,16 @@ def test_geodesics_kept_in_float32_agree_too(monkeypatch):
     assert_agrees_with_scikit_learn(roll(600), n_neighbors=10)
 
 
+@pytest.mark.parametrize("n_landmarks", [None, 300])
+@pytest.mark.filterwarnings("ignore:The neighbour graph is in")
+def test_a_far_off_piece_hides_no_axis(monkeypatch, n_landmarks):
+    X = np.vstack([roll(500), roll(50, seed=1) + 99_999])
+    expected = Isomap(n_neighbors=10, n_components=3).fit_transform(X)
+    monkeypatch.setattr(_isomap_solver, "_MOST_FLOAT64_ROWS", 100)
+    found = Isomap(n_neighbors=10, n_components=3, n_landmarks=n_landmarks).fit_transform(X)
+    assert disparity(found[:500, 1:], expected[:500, 1:]) < 1e-3
+
+
 def test_sparse_rows_stay_sparse_and_give_the_same():
     X = digits()[:300]
     X[X < 1] = 0

@@ -1,19 +1,23 @@
 """What Isomap and LLE both promise."""
 
-import pickle
+import runpy
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.image import imread
 from msgspec.structs import replace
 
 from pared._numeric.eigen.scaling import MissingAxesWarning
 from pared._numeric.graph import DisconnectedGraphWarning
+from pared.model._file import read_record, write_record
 from pared.reduction._isomap import Isomap
 from pared.reduction._lle import LocallyLinearEmbedding
 from tests.contract import assert_keeps_contract
 from tests.reduction.shapes import disparity, roll, survey
 
+ROOT = Path(__file__).resolve().parents[2]
 METHODS = {
     "isomap": partial(Isomap, n_neighbors=10),
     "landmarks": partial(Isomap, n_neighbors=10, n_landmarks=40),
@@ -93,14 +97,15 @@ def test_one_fit_serves_smaller_sizes_even_in_pieces(method):
 
 
 @every_method
-def test_the_map_is_small_and_owns_its_rows(method):
+def test_the_map_is_small_and_owns_its_rows(method, tmp_path):
     X = roll(1000)
     fitted, new = method().fit(X), X + 0.1
     expected = fitted.transform(new)
     X[:], fitted.embedding_[:] = 0, 0
-    stored = pickle.dumps(fitted.map_)
-    assert len(stored) < 250 * len(X)
-    np.testing.assert_array_equal(pickle.loads(stored)(new), expected)
+    path = tmp_path / "map"
+    write_record(fitted.map_, path)
+    assert path.stat().st_size < 250 * len(X)
+    np.testing.assert_array_equal(read_record(path, type(fitted.map_))(new), expected)
 
 
 @every_method
@@ -115,6 +120,12 @@ def test_distances_that_overflow_are_refused(method):
     X = np.random.default_rng(0).choice([-1.7e308, 1.7e308], size=(50, 20))
     with pytest.raises(ValueError, match="too large"):
         method().fit(X)
+
+
+def test_the_picture_in_the_docs_can_be_drawn(tmp_path):
+    runpy.run_path(ROOT / "examples" / "unroll.py")["main"](tmp_path / "roll.png")
+    drawn, shown = imread(tmp_path / "roll.png"), imread(ROOT / "docs" / "images" / "roll.png")
+    assert np.mean(drawn != shown) < 0.05
 
 
 def changed(array, value):

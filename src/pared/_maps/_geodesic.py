@@ -12,11 +12,12 @@ from scipy.sparse.csgraph import breadth_first_order
 from pared._maps._linear import LinearMap
 from pared._maps._neighbors import _Rows
 from pared._maps._record import Record
-from pared._numeric import Floats, Ints, Matrix, Singles, kernel, map_blocks, require_memory
+from pared._numeric import Floats, Ints, Matrix, kernel, map_blocks, require_memory
 from pared._numeric.graph import Roads, at_nodes, links_to, visit_distances
 from pared._numeric.search import METRICS, Neighborhoods, NeighborIndex
 
 _BLOCK_CELLS = 2**16
+_WIDEST_SPREAD = 100  # Of the longest link over the median, for float32.
 
 
 class GeodesicGraph(Record, frozen=True, tag="geodesic-graph"):
@@ -72,6 +73,12 @@ class GeodesicGraph(Record, frozen=True, tag="geodesic-graph"):
         return Roads(self.indptr, self.neighbors, self.lengths)
 
     @cached_property
+    def storage(self) -> type[np.floating[Any]]:
+        """float32 for geodesics, unless rounding a path over a long link would hide short ones."""
+        n_tiny = np.count_nonzero(self.lengths < self.lengths.max(initial=0) / _WIDEST_SPREAD)
+        return np.float64 if 2 * n_tiny > len(self.lengths) else np.float32
+
+    @cached_property
     def _index(self) -> NeighborIndex:
         return NeighborIndex(self.rows, self.metric)
 
@@ -80,12 +87,12 @@ class GeodesicGraph(Record, frozen=True, tag="geodesic-graph"):
         distances, indices, indptr = links_to(self._index, rows, self.n_neighbors, self.radius)
         return Neighborhoods(distances / self.unit, self.nodes[indices], indptr)
 
-    def landmark_distances(self, n_jobs: int | None = None) -> Singles:
+    def landmark_distances(self, n_jobs: int | None = None) -> NDArray[Any]:
         """Return the geodesics in units, (n_nodes, n_landmarks). The first call finds them."""
         assert self.landmarks is not None
         if not self._found:
-            require_landmark_memory(len(self.nodes), len(self.landmarks))
-            table = np.empty((len(self.nodes), len(self.landmarks)), np.float32)
+            require_landmark_memory(len(self.nodes), len(self.landmarks), self.storage)
+            table = np.empty((len(self.nodes), len(self.landmarks)), self.storage)
 
             def keep(batch: Ints, distances: Floats) -> None:
                 table[:, batch] = distances
@@ -95,14 +102,15 @@ class GeodesicGraph(Record, frozen=True, tag="geodesic-graph"):
         return self._found[0]
 
     @cached_property
-    def _found(self) -> list[Singles]:
+    def _found(self) -> list[NDArray[Any]]:
         return []
 
 
-def require_landmark_memory(n_rows: int, n_landmarks: int) -> None:
+def require_landmark_memory(n_rows: int, n_landmarks: int, dtype: type[np.floating[Any]]) -> None:
     """Raise unless there is room for the geodesics from every row to every landmark."""
     job = f"Isomap on {n_rows:,} rows with {n_landmarks:,} landmarks"
-    require_memory(4 * (n_rows + n_landmarks) * n_landmarks, job, "Use a smaller n_landmarks.")
+    n_bytes = np.dtype(dtype).itemsize * (n_rows + n_landmarks) * n_landmarks
+    require_memory(n_bytes, job, "Use a smaller n_landmarks.")
 
 
 class GeodesicMap(Record, frozen=True, tag="geodesic"):
@@ -153,7 +161,7 @@ class GeodesicMap(Record, frozen=True, tag="geodesic"):
 
 @kernel
 def _through_links(
-    table: Singles, indptr: Ints, nodes: Ints, lengths: Floats, distances: Floats
+    table: NDArray[Any], indptr: Ints, nodes: Ints, lengths: Floats, distances: Floats
 ) -> None:
     """Lower each point's distances to the landmarks to those by way of each of its links."""
     for point in range(len(distances)):

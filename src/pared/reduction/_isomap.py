@@ -120,9 +120,11 @@ class Isomap(MapTransformer):
                 DisconnectedGraphWarning,
                 stacklevel=2,
             )
-        nodes, roads, unit = lay_out(lengths)
+        nodes, (indptr, neighbors, in_units), unit = lay_out(lengths)
         landmarks = spread_landmarks(len(nodes), self._landmark_count(len(nodes), count))
-        graph = GeodesicGraph(linked.index.rows, metric, *reach, nodes, *roads, unit, landmarks)
+        graph = GeodesicGraph(
+            linked.search.rows, metric, *reach, nodes, indptr, neighbors, in_units, unit, landmarks
+        )
         fitted = fit_isomap(graph, count, n_jobs)
         warn_of_missing_axes(fitted.n_axes, count)
 

@@ -28,21 +28,21 @@ class IsomapFit(NamedTuple):
     reconstruction_error: float
 
 
-def require_isomap_memory(n_rows: int, n_landmarks: int | None) -> None:
+def require_isomap_memory(
+    n_rows: int, n_landmarks: int | None, dtype: type[np.floating[Any]] = np.float32
+) -> None:
     """Raise unless there is room for the geodesics."""
     if n_landmarks is not None:
-        require_landmark_memory(n_rows, n_landmarks)
+        require_landmark_memory(n_rows, n_landmarks, dtype)
         return
-    n_bytes = Triangle.n_cells(n_rows) * np.dtype(_storage(n_rows)).itemsize
+    n_bytes = Triangle.n_cells(n_rows) * np.dtype(dtype).itemsize
     require_memory(n_bytes, f"Exact Isomap on {n_rows:,} rows", "Set n_landmarks, say to 256.")
 
 
 def lay_out(lengths: csr_array) -> tuple[Ints, Roads, float]:
     """Renumber a graph so that near nodes have near numbers; return those, the graph and a unit."""
-    longest = lengths.data.max(initial=0.0)
-    if not longest < 2.0**1000:
-        raise ValueError("The distances between the rows are too large for float64. Scale X down.")
-    unit = math.ldexp(1.0, math.frexp(longest)[1])  # A power of two changes no digit.
+    _, exponent = math.frexp(lengths.data.max(initial=0.0))
+    unit = math.ldexp(1.0, exponent)  # A power of two changes no digit.
     lengths, nodes = in_locality_order(lengths)
     indptr, neighbors = lengths.indptr.astype(np.int64), lengths.indices.astype(np.int32)
     return nodes, Roads(indptr, neighbors, lengths.data / unit), unit
@@ -62,7 +62,7 @@ def fit_isomap(graph: GeodesicGraph, count: int, n_jobs: int | None) -> IsomapFi
         precision = float(np.finfo(squares.rows.dtype).eps)
     else:
         squares = _squares_between_landmarks(graph, n_jobs)
-        precision = float(np.finfo(np.float32).eps)
+        precision = float(np.finfo(graph.storage).eps)
     operator = SymmetricOperator(squares.size, partial(squares.times, n_jobs=n_jobs), block_size=2)
     scaling = classical_scaling(operator, count, squared_distances=True, precision=precision)
     residual_variance, error = measure_errors(squares, scaling, n_jobs)
@@ -92,27 +92,29 @@ def geodesics_between(graph: GeodesicGraph, nodes: Ints, n_jobs: int | None) -> 
     return geodesics
 
 
-def _storage(size: int) -> type[np.floating[Any]]:
-    return np.float64 if size <= _MOST_FLOAT64_ROWS else np.float32
+def _empty_triangle(graph: GeodesicGraph) -> Triangle:
+    size = graph.n_landmarks
+    dtype = np.float64 if size <= _MOST_FLOAT64_ROWS else graph.storage
+    require_isomap_memory(size, None, dtype)
+    return Triangle(size, dtype)
 
 
 def _squares_between_nodes(graph: GeodesicGraph, n_jobs: int | None) -> Triangle:
-    size = len(graph.nodes)
-    squares = Triangle(size, _storage(size))
+    squares = _empty_triangle(graph)
 
     def keep(batch: Ints, distances: Floats) -> None:
         first, offset = batch[0] - batch[0] % PANEL_COLUMNS, batch[0] % PANEL_COLUMNS
         columns = squares.panel(first)[:, offset : offset + len(batch)]
         np.square(distances[first:], out=columns, casting="same_kind")
 
-    visit_distances(graph.roads, at_nodes(np.arange(size)), keep, n_jobs)
+    visit_distances(graph.roads, at_nodes(np.arange(squares.size)), keep, n_jobs)
     return squares
 
 
 def _squares_between_landmarks(graph: GeodesicGraph, n_jobs: int | None) -> Triangle:
     assert graph.landmarks is not None
     table = graph.landmark_distances(n_jobs)
-    squares = Triangle(graph.n_landmarks, _storage(graph.n_landmarks))
+    squares = _empty_triangle(graph)
     for first in range(0, squares.size, PANEL_COLUMNS):
         distances = table[graph.landmarks[first:], first : first + PANEL_COLUMNS]
         squares.panel(first)[:] = np.square(distances, dtype=np.float64)

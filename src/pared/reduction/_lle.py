@@ -100,7 +100,7 @@ class LocallyLinearEmbedding(MapTransformer):
             )
         warn_of_missing_axes(fitted.n_axes, count)
 
-        distinct = np.asarray(graph.index.rows)
+        distinct = np.asarray(graph.search.rows)
         self.map_ = BarycentricMap(
             distinct, fitted.coordinates, fitted.pieces, min(n_neighbors, len(distinct)), reg
         )

@@ -22,14 +22,12 @@ class LocalFit(NamedTuple):
 
 def fit_lle(graph: NeighborGraph, count: int, reg: float, n_jobs: int | None) -> LocalFit:
     """Embed each piece on its own, at one spread for all, and lay them side by side."""
-    rows, size = np.asarray(graph.index.rows), graph.index.n_rows
+    rows, size = np.asarray(graph.search.rows), graph.search.n_rows
     coordinates = np.zeros((size, count))
     if size == 1:
         return LocalFit(coordinates, np.zeros(1, np.int64), 0, 0.0)
     neighbors = graph.links.indices.reshape(size, -1)
     reaches = graph.links.distances.reshape(size, -1)[:, -1]
-    if not np.isfinite(reaches).all():
-        raise ValueError("The distances between the rows are too large for float64. Scale X down.")
 
     _, pieces = pieces_of(as_matrix(graph.links))
     groups = np.split(np.argsort(pieces, kind="stable"), np.bincount(pieces).cumsum()[:-1])

@@ -6,6 +6,7 @@ a right-hand side in A's range.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -67,7 +68,7 @@ class _PseudoInverse:
         at_root[root] = 1.0
         diagonal = csr_array((1 + at_root, np.arange(size), np.arange(size + 1)))
         # The pattern is nearly symmetric, so an order for a symmetric matrix fills in least.
-        self._transposed = splu(
+        self._transposed: Any = splu(  # SciPy's stubs lack the transposed solve.
             (diagonal - weights).T,
             permc_spec="MMD_AT_PLUS_A",
             diag_pivot_thresh=1e-3,
@@ -81,7 +82,7 @@ class _PseudoInverse:
         """Solve AᵀA y = x, up to a constant, for columns x that sum to zero."""
         halfway = self._transposed.solve(block)
         halfway -= np.outer(self.left_null @ halfway, self.left_null).T
-        return self._transposed.solve(halfway, "T")
+        return np.asarray(self._transposed.solve(halfway, "T"))
 
 
 def _widest_front(weights: csr_array, root: int) -> int:

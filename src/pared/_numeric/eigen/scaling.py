@@ -16,7 +16,7 @@ from pared._numeric.eigen._leading import leading_eigenpairs
 from pared._numeric.eigen._types import Eigenpairs, SymmetricOperator
 
 _EPSILON = float(np.finfo(np.float64).eps)
-_SMALL_SIZE = 500  # Up to here, a centred copy for LAPACK is quicker than Lanczos.
+_SMALL_SIZE = 300  # Up to here, a centred copy for LAPACK is quicker than Lanczos.
 _SMALL_SHARE = 1 / 30  # So it is at any size for more than this share of the axes.
 _NOISE_MARGIN = 16
 
@@ -78,7 +78,7 @@ def classical_scaling(
     size = len(means)
     # Independent errors in the entries move an eigenvalue by √size times their own size.
     rounding = max(4 * _EPSILON, precision / math.sqrt(size))
-    constant_part = abs(factor) * size * np.abs(means).max()
+    constant_part = abs(factor) * math.sqrt(size) * float(np.hypot.reduce(means, initial=0.0))
 
     eigenvalues, vectors = np.zeros(count), np.zeros((count, size))
     if n_possible := min(count, size - 1):

@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from pared._numeric import Bools, Floats, Ints
-from pared._numeric.graph._links import NeighborGraph, as_matrix
+from pared._numeric.graph._links import NeighborGraph, as_matrix, require_in_range
 from pared._numeric.search import NeighborIndex
 
 # SciPy's arithmetic drops a stored zero, and with it the link.
@@ -32,9 +32,9 @@ def joined(graph: NeighborGraph, n_jobs: int | None = None) -> tuple[csr_array, 
     matrix.data = np.maximum(matrix.data, _SHORTEST_LENGTH)
     n_pieces, pieces = pieces_of(matrix)
     while pieces.any():
-        lengths, starts, ends = _shortest_links_out(graph.index, pieces, n_jobs)
+        lengths, starts, ends = _shortest_links_out(graph.search, pieces, n_jobs)
         lengths = np.maximum(lengths, _SHORTEST_LENGTH)
-        matrix += csr_array((lengths, (starts, ends)), matrix.shape)
+        matrix = matrix + csr_array((lengths, (starts, ends)), matrix.shape)
         between = csr_array((lengths, (pieces[starts], pieces[ends])), (pieces.max() + 1,) * 2)
         pieces = pieces_of(between)[1][pieces]
     return csr_array(matrix.maximum(matrix.T)), n_pieces
@@ -49,10 +49,10 @@ def _shortest_links_out(
     def look(sources: Bools, targets: Bools) -> None:
         starts, candidates = np.flatnonzero(sources), np.flatnonzero(targets)
         among = NeighborIndex(index.rows[candidates], index.metric)
-        distances, nearest = (each[:, 0] for each in among.nearest(index.rows[starts], 1, n_jobs))
-        shorter = distances < lengths[starts]
-        lengths[starts[shorter]] = distances[shorter]
-        ends[starts[shorter]] = candidates[nearest[shorter]]
+        distances, nearest = among.nearest(index.rows[starts], 1, n_jobs)
+        shorter = distances[:, 0] <= lengths[starts]
+        lengths[starts[shorter]] = distances[shorter, 0]
+        ends[starts[shorter]] = candidates[nearest[shorter, 0]]
 
     largest = np.bincount(pieces).argmax()
     is_small = pieces != largest
@@ -66,6 +66,5 @@ def _shortest_links_out(
 
     by_length = np.flatnonzero(is_small)[np.argsort(lengths[is_small], kind="stable")]
     starts = by_length[np.unique(pieces[by_length], return_index=True)[1]]
-    if np.isinf(lengths[starts]).any():
-        raise ValueError("The distances between the rows are too large for float64. Scale X down.")
+    require_in_range(lengths[starts])
     return lengths[starts], starts, ends[starts]

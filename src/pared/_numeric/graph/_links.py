@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from pared._numeric import Ints, Matrix
+from pared._numeric import Floats, Ints, Matrix
 from pared._numeric.search import Neighborhoods, NeighborIndex
+
+_LONGEST_LINK = 1e300  # Leaves room for the sum along a path.
 
 
 class NeighborGraph(NamedTuple):
@@ -15,7 +17,7 @@ class NeighborGraph(NamedTuple):
     Copies would crowd every other row out of each other's neighbourhoods, so they share a node.
     """
 
-    index: NeighborIndex  # Of the distinct rows.
+    search: NeighborIndex  # Among the distinct rows.
     links: Neighborhoods  # From each node, nearest first. None leads to the node itself.
     node_of_row: Ints
 
@@ -35,6 +37,7 @@ def neighbor_graph(
     """
     index = NeighborIndex(rows.copy(), metric)
     links = _search(index, None, n_neighbors, radius, n_jobs)
+    require_in_range(links.distances)
     # The search finds the copies at no cost: the first of them is the nearest to all the others.
     first_copy = np.arange(index.n_rows)
     linked = np.flatnonzero(links.sizes)
@@ -43,8 +46,8 @@ def neighbor_graph(
         return NeighborGraph(index, links, first_copy)
     first_copy[copies] = np.minimum(copies, links.indices[links.indptr[copies]])
     distinct, node_of_row = np.unique(first_copy, return_inverse=True)
-    index = NeighborIndex(rows[distinct], metric)
-    return NeighborGraph(index, _search(index, None, n_neighbors, radius, n_jobs), node_of_row)
+    graph = neighbor_graph(rows[distinct], n_neighbors, radius, metric, n_jobs)
+    return graph._replace(node_of_row=graph.node_of_row[node_of_row])
 
 
 def links_to(
@@ -67,6 +70,12 @@ def as_matrix(links: Neighborhoods) -> csr_array:
     """Return the lengths of a graph's links as a square matrix, which shares none of its arrays."""
     size = links.n_queries
     return csr_array((links.distances, links.indices, links.indptr), (size, size), copy=True)
+
+
+def require_in_range(lengths: Floats) -> None:
+    """Raise if links are too long to be added up."""
+    if lengths.max(initial=0.0) > _LONGEST_LINK:
+        raise ValueError("The distances between the rows are too large for float64. Scale X down.")
 
 
 def _search(

@@ -71,6 +71,6 @@ def _search_runs(
 def _enqueue(node: int, queue: Nodes, tail: int, waiting: Bools) -> int:
     """Add the node if it is waiting, without a branch. Return the new tail."""
     queue[tail] = node
-    tail += waiting[node]
+    tail += int(waiting[node])
     waiting[node] = False
     return tail
