@@ -34,7 +34,7 @@ class DictionaryLearning(MapTransformer):
         The penalty, in the units of X. A larger one gives sparser codes.
     max_iter : int, default=1000
         The most passes over X.
-    tol : float, default=0.01
+    tol : float, default=0.02
         Stop once doubling the work lowers the objective by less than this share. With 0, make
         all `max_iter` passes.
     transform_algorithm : str, default="omp"
@@ -84,7 +84,7 @@ class DictionaryLearning(MapTransformer):
         *,
         alpha: float = 1.0,
         max_iter: int = 1000,
-        tol: float = 0.01,
+        tol: float = 0.02,
         transform_algorithm: str = "omp",
         transform_n_nonzero_coefs: int | None = None,
         transform_alpha: float | None = None,
@@ -149,7 +149,7 @@ class DictionaryLearning(MapTransformer):
         )
         with single_threaded_blas():
             for batch in np.array_split(rows, math.ceil(len(rows) / learner.batch_rows)):
-                learner.step(np.ascontiguousarray(batch, np.float64), rule, self.n_jobs)
+                learner.step(batch, rule, self.n_jobs)
         self._keep(learner)
         return self
 

@@ -5,22 +5,29 @@ each atom in turn to where those sums put the least error.
 """
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from pared._numeric import Floats, Ints, Matrix, kernel
 from pared._numeric._uncounted import uncounted
 from pared._numeric.coding import Coder, Rule
-from pared.sparse._solver._vectors import dot, subtract_rows
+from pared._numeric.loops import dot, subtract_multiple
 
 # Codes bend to the atoms that they were found on, which hides how far the atoms should move.
 # Counting each residual nearly twice halves the steps needed, and below 2 it still descends.
 _OVER_RELAXATION = 1.9
 # Up to this many atoms, BLAS on dense codes beats skipping their zeros.
 _MAX_ATOMS_FOR_DENSE_CODES = 64
-# An atom is idle if it is worth less than this share of the median atom.
+_GROUP_ATOMS = 32
+# An atom is idle if it is worth less than this share of the median atom. After the first batches
+# that holds only for near copies: another may be right about something rare, unless it is dead.
 _IDLE_SHARE = 0.3
+_DEAD_SHARE = 0.02
+_EXPLORING_BATCHES = 32
+_COPY_COSINE = 0.85
 
 
 class Learner:
@@ -37,17 +44,26 @@ class Learner:
         self._code_products = np.zeros((len(atoms), len(atoms)))  # The paper's A.
         self._row_products = np.zeros_like(atoms)  # The paper's B.
 
-    def step(self, rows: Floats, rule: Rule, n_jobs: int | None, n_rows: float = math.inf) -> None:
+    def step(
+        self,
+        batch: NDArray[Any],
+        rule: Rule,
+        n_jobs: int | None,
+        n_rows: float = math.inf,
+        settling: bool = False,
+    ) -> None:
         """Learn from a batch that was drawn from `n_rows` rows."""
+        rows = np.ascontiguousarray(batch, np.float64)
         codes, residuals = self._code(rows, rule, n_jobs)
-        self._forget(len(rows), n_rows)
+        kept = 1 - len(rows) / min(self._memory_rows(settling), n_rows)
+        self._code_products *= kept
+        self._row_products *= kept
         if isinstance(codes, csr_array):
             _add_products(codes.data, codes.indices, codes.indptr, self._code_products)
         else:
             self._code_products += codes.T @ codes
         self._row_products += codes.T @ (rows + (_OVER_RELAXATION - 1) * residuals)
-        scratch = np.empty(rows.shape[1])
-        _move_atoms(self._code_products, self._row_products, self._floor, self.atoms, scratch)
+        self._move_atoms()
 
         if self._n_batches >= self._next_review:
             self._next_review += 2 ** (self._next_review.bit_length() - 2)
@@ -66,20 +82,31 @@ class Learner:
         codes = code(rows, rule, n_jobs)
         return codes, rows - codes @ self.atoms
 
-    def _forget(self, n_new: int, n_rows: float) -> None:
+    def _memory_rows(self, settling: bool) -> float:
         """A short memory lets the atoms move, and a long one lets them settle. So it grows."""
         n_batches = max(min(self._n_batches / 16, math.sqrt(self._n_batches)), 1)
-        kept = 1 - n_new / min(n_batches * self.batch_rows, n_rows)
-        self._code_products *= kept
-        self._row_products *= kept
+        return n_batches * self.batch_rows * (8 if settling else 1)
+
+    def _move_atoms(self) -> None:
+        """The paper's Algorithm 2, a group of atoms at a time so that BLAS does most of it."""
+        for start in range(0, len(self.atoms), _GROUP_ATOMS):
+            group = slice(start, start + _GROUP_ATOMS)
+            pulls = self._row_products[group] - self._code_products[group] @ self.atoms
+            among = self._code_products[group, group].copy()
+            _move_in_turn(self.atoms[group], pulls, among, self._floor)
+
+    def _idle_atoms(self) -> Ints:
+        """An atom's worth is the part of its work that no busier atom could take over."""
+        usage = self._code_products.diagonal()
+        overlaps = np.where(usage[:, None] < usage, (self.atoms @ self.atoms.T) ** 2, 0).max(axis=1)
+        worth = usage * (1 - overlaps)
+        is_suspect = (overlaps > _COPY_COSINE**2) | (self._n_batches <= _EXPLORING_BATCHES)
+        shares = np.where(is_suspect, _IDLE_SHARE, _DEAD_SHARE)
+        return np.flatnonzero(worth <= shares * np.median(worth))
 
     def _replace_idle_atoms(self, residuals: Floats, alpha: float) -> None:
-        """Point the atoms that are unused, or copy a busier one, at what is worst explained."""
-        usage = self._code_products.diagonal()
-        overlaps = np.where(usage[:, None] < usage, (self.atoms @ self.atoms.T) ** 2, 0)
-        worth = usage * (1 - overlaps.max(axis=1))
-        idle = np.flatnonzero(worth <= _IDLE_SHARE * np.median(worth))
-
+        """Point them at what the batch left most unexplained."""
+        idle = self._idle_atoms()
         residuals = np.maximum(residuals, self._floor)
         lengths = np.linalg.norm(residuals, axis=1)
         # A residual no longer than alpha would not pay for its own atom.
@@ -97,25 +124,30 @@ def _add_products(values: Floats, atoms: Ints, starts: Ints, products: Floats) -
     """Add CᵀC to `products`, for the CSR matrix C."""
     for row in range(len(starts) - 1):
         for i in range(starts[row], starts[row + 1]):
+            value, sums = values[i], products[atoms[i]]
             for j in range(starts[row], starts[row + 1]):
-                products[atoms[i], atoms[j]] += values[i] * values[j]
+                sums[atoms[j]] += value * values[j]
 
 
 @uncounted
 @kernel
-def _move_atoms(
-    code_products: Floats, row_products: Floats, floor: float, atoms: Floats, moved: Floats
-) -> None:
-    """Put each atom at its best place on the unit sphere, given the others: Algorithm 2."""
+def _move_in_turn(atoms: Floats, pulls: Floats, code_products: Floats, floor: float) -> None:
+    """Put each atom at its best place on the unit sphere, given the others.
+
+    An atom's pull is the downhill slope of the error. Each move changes the later atoms' pulls.
+    """
     for j in range(len(atoms)):
-        usage = code_products[j, j]
+        atom, moved, usage = atoms[j], pulls[j], code_products[j, j]
         if usage == 0:
             continue
-        subtract_rows(atoms, row_products[j], code_products[j], moved)
-        for k in range(len(moved)):
-            value = atoms[j, k] + moved[k] / usage
+        for k in range(len(atom)):
+            value = atom[k] + moved[k] / usage
             moved[k] = value if value > floor else floor
         length = math.sqrt(dot(moved, moved))
-        if 0 < length < math.inf:
-            for k in range(len(moved)):
-                atoms[j, k] = moved[k] / length
+        if not 0 < length < math.inf:
+            continue
+        for k in range(len(atom)):
+            value = moved[k] / length
+            atom[k], moved[k] = value, value - atom[k]
+        for later in range(j + 1, len(atoms)):
+            subtract_multiple(pulls[later], code_products[j, later], moved)

@@ -16,6 +16,7 @@ from pared.sparse._dictionary_learner import Learner
 _OPENING_SHARE = 0.25
 _OPENING_STEPS = 48
 _FIRST_ROUND_STEPS = 64
+_SETTLING_SHARE = 1 / 8  # The end of each round averages away the noise of its batches.
 _MONITORED_BATCHES = 8
 
 
@@ -27,8 +28,10 @@ class Round(NamedTuple):
     gain: float  # How far it fell in this round.
 
     def has_settled(self, tol: float) -> bool:
-        # Under a large penalty most of the objective is out of the atoms' reach.
-        return self.gain <= tol * max(min(self.objective, self.explained), 1e-12 * self.explained)
+        # Under a large penalty most of the objective is out of the atoms' reach. Under none, all
+        # that is left of it may be rounding error.
+        reachable = min(self.objective + 1e-12 * self.explained, 2 * self.explained)
+        return self.gain <= tol * reachable
 
 
 def first_atoms(
@@ -76,9 +79,8 @@ def rounds(
     for step in range(n_steps):
         batch = rows[order[np.arange(step * size, (step + 1) * size) % len(rows)]]
         alpha = max(opening * (1 - step / min(_OPENING_STEPS, 0.75 * n_steps)), rule.alpha)
-        learner.step(
-            np.ascontiguousarray(batch, np.float64), rule._replace(alpha=alpha), n_jobs, len(rows)
-        )
+        settling = step >= (1 - _SETTLING_SHARE) * min(round_end, n_steps)
+        learner.step(batch, rule._replace(alpha=alpha), n_jobs, len(rows), settling)
         if step + 1 in (round_end, n_steps):
             objective = weight * learner.objective(monitored, rule, n_jobs)
             # A round cut short by the last pass counts as if it had gone on at the same rate.

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from pared._numeric import Floats, Ints, kernel
 from pared._numeric._uncounted import uncounted
+from pared._numeric.cholesky import DEPENDENT, remove_column, solve_backward, stage_column
 from pared._numeric.coding._codes import Codes, write_code
 from pared._numeric.coding._labels import best_place, labelled
 from pared._numeric.coding._strips import STRIP, strip_less_rows
 from pared._numeric.simd import LANES, load, maximum, splat
-from pared.sparse._solver._cholesky import DEPENDENT, remove_column, solve_backward, stage_column
 
 # What a step may add to the error of a correlation, as a share of the terms that it sums.
 _ROUNDING = 2e-16

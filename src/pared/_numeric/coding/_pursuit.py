@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from pared._numeric import Floats, Ints, kernel
 from pared._numeric._uncounted import uncounted
+from pared._numeric.cholesky import DEPENDENT, solve_backward
 from pared._numeric.coding._codes import Codes, write_code
 from pared._numeric.coding._labels import best_place, labelled
 from pared._numeric.coding._strips import STRIP, strip_less_rows
 from pared._numeric.simd import LANES, load, maximum, splat, store
-from pared.sparse._solver._cholesky import DEPENDENT, solve_backward
 
 # A correlation below this share of the row's length is rounding error.
 _NEGLIGIBLE = 1e-14

@@ -9,14 +9,14 @@ import math
 from typing import NamedTuple
 
 from pared._numeric import Floats, Ints, kernel
-from pared.sparse._solver._cholesky import (
+from pared._numeric.cholesky import (
     remove_column,
     solve_backward,
     solve_forward,
     stage_column,
 )
+from pared._numeric.loops import subtract_rows
 from pared.sparse._solver._optimality import rounding_error, strength
-from pared.sparse._solver._vectors import subtract_rows
 
 
 class ActiveSet(NamedTuple):

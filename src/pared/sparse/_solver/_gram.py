@@ -4,11 +4,11 @@ import numpy as np
 from scipy.linalg.lapack import dpstrf
 
 from pared._numeric import Floats, Ints, Singles, kernel
+from pared._numeric.cholesky import DEPENDENT
+from pared._numeric.loops import subtract_multiple, subtract_rows
 from pared.sparse._solver._active_set import ActiveSet, improve
-from pared.sparse._solver._cholesky import DEPENDENT
 from pared.sparse._solver._descent import descend
 from pared.sparse._solver._optimality import Balance, Outcome, shrunk, weigh
-from pared.sparse._solver._vectors import subtract_multiple, subtract_rows
 
 # Work is counted in multiplications. A change to k members takes about k² of them.
 _SMALL_WORK = 4e7

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from pared._numeric import Floats, kernel, require_memory
+from pared._numeric.loops import subtract_multiple
 from pared.sparse._solver._descent import descend
 from pared.sparse._solver._design import Design
 from pared.sparse._solver._optimality import Balance, Outcome
-from pared.sparse._solver._vectors import subtract_multiple
 from pared.sparse._solver._working_set import strongest
 
 _MIN_SPARE = 64

@@ -3,10 +3,10 @@
 import numpy as np
 
 from pared._numeric import Floats, Ints, kernel
+from pared._numeric.loops import dot, subtract_multiple, subtract_rows
 from pared.sparse._solver._dense import DenseDesign
 from pared.sparse._solver._design import require_finite
 from pared.sparse._solver._optimality import shrunk
-from pared.sparse._solver._vectors import dot, subtract_multiple, subtract_rows
 
 # The Gram matrix of this many columns takes as long as one iteration of descent on them.
 _COLUMNS_PER_ITERATION = 300

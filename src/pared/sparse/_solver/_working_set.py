@@ -3,12 +3,12 @@
 import numpy as np
 
 from pared._numeric import Floats, Ints, kernel, map_blocks
+from pared._numeric.loops import subtract_rows
 from pared.sparse._solver._dense import DenseDesign
 from pared.sparse._solver._design import require_finite
 from pared.sparse._solver._gram import GramSolver
 from pared.sparse._solver._optimality import Outcome
 from pared.sparse._solver._screen import Screen
-from pared.sparse._solver._vectors import subtract_rows
 
 _MIN_SPARE = 128
 _SPARE_SHARE = 0.25

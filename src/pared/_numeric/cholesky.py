@@ -7,7 +7,7 @@ matrix. Every loop runs along a row of R.
 import math
 
 from pared._numeric import Floats, kernel
-from pared.sparse._solver._vectors import dot, subtract_multiple
+from pared._numeric.loops import dot, subtract_multiple
 
 # A column lies in the span of others if no more than this share of its squared length lies outside.
 DEPENDENT = 1e-13
