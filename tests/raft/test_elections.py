@@ -190,6 +190,17 @@ def test_transfer_that_cannot_succeed_is_refused_and_service_goes_on():
     assert cluster.commit(b"still served") is not None
 
 
+def test_transfer_is_answered_by_a_server_that_never_learns_the_outcome():
+    cluster = led_by_a()
+    replies = cluster.submit("a", Transfer("b"))
+    cluster.run_until(lambda: not cluster["a"].is_leader)
+    cluster.isolate("a")
+
+    cluster.run(4 * SMALL.election_ticks)
+
+    assert replies == [NotLeader(None, None)]
+
+
 def test_entry_of_an_earlier_term_is_not_committed_by_counting_replicas():
     """Figure 8."""
     cluster = led_by_a(max_append_bytes=1)

@@ -21,7 +21,10 @@ BUGS = [bug for name, bug in inspect.getmembers(bugs, inspect.isfunction) if nam
 
 # Where the search for a rare bug starts, to keep it short. It goes on from there if a change to
 # the simulator has made that seed a different run.
-FIRST_SEEDS = {}
+FIRST_SEEDS = {
+    bugs.demoted_server_withholds_own_vote: 440,
+    bugs.read_confirmed_by_earlier_round: 350,
+}
 
 
 def test_random_runs_keep_every_guarantee_and_reach_every_fault():

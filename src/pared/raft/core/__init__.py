@@ -20,7 +20,8 @@ from pared.raft.core._messages import (
     VoteReply,
     VoteRequest,
 )
-from pared.raft.core._raft import Raft, Ready
+from pared.raft.core._raft import Raft
+from pared.raft.core._ready import Ready
 from pared.raft.core._records import Entry, HardState, Snapshot, Stored, Write
 from pared.raft.core._settings import Settings
 from pared.raft.core._snapshots import ChunkRequest

@@ -1,10 +1,8 @@
-"""One server: its roles, its terms (§5.1), and the batch of work that it hands out."""
+"""One server: its roles and terms (§5.1), and which part handles each input."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from random import Random
-
-from msgspec import Struct
 
 from pared.raft.core import _election
 from pared.raft.core._configuration import UNKNOWN, Configuration, Peer
@@ -12,7 +10,6 @@ from pared.raft.core._election import Campaign, ElectionTimer
 from pared.raft.core._errors import SafetyError
 from pared.raft.core._follower import Follower
 from pared.raft.core._leader import Leader
-from pared.raft.core._membership import ChangeResult
 from pared.raft.core._messages import (
     Append,
     AppendRefusal,
@@ -24,43 +21,14 @@ from pared.raft.core._messages import (
     VoteRequest,
 )
 from pared.raft.core._quorum import Outcome
-from pared.raft.core._records import Entry, Stored, Write
+from pared.raft.core._ready import Ready
+from pared.raft.core._records import Stored
 from pared.raft.core._settings import Settings
 from pared.raft.core._snapshots import ChunkRequest, SnapshotReceiver
 from pared.raft.core._state import State
 
 # When the leader's connection closes, voters stand this far apart, so as not to split the vote.
 _STAGGER_TICKS = 2
-
-
-class Ready(Struct):
-    """A batch of work. Its parts may be done at the same time, but `committed` before `reads`.
-
-    Attributes
-    ----------
-    messages
-        Send these now: they promise nothing that is not synced.
-    write
-        Write and sync it, then call `Raft.finish_write`.
-    committed
-        Apply these in order.
-    reads
-        The tokens of reads that may now be answered from the state machine.
-    chunk_to_store
-        Store it, install the snapshot if it is the last, then call `Raft.finish_chunk`.
-    chunks_to_send
-        Read each, then call `Raft.send_chunk`.
-    change_result
-        How the change that this leader started has ended.
-    """
-
-    messages: Sequence[Message] = ()
-    write: Write | None = None
-    committed: Sequence[Entry] = ()
-    reads: Sequence[int] = ()
-    chunk_to_store: InstallSnapshot | None = None
-    chunks_to_send: Sequence[ChunkRequest] = ()
-    change_result: ChangeResult | None = None
 
 
 class Raft:

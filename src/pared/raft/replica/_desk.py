@@ -35,7 +35,7 @@ class Desk(Generic[Ticket]):
         self._settings = raft.state.settings
         self._sessions = sessions
         self._replies: list[tuple[Ticket, Reply]] = []
-        self.elapsed_ticks = 0  # As leader, since the last batch.
+        self._elapsed_ticks = 0  # As leader, since the last batch.
 
         self._batch: list[tuple[Ticket, Logged]] = []
         self._batch_bytes = 0
@@ -45,7 +45,12 @@ class Desk(Generic[Ticket]):
         self._read_tokens = itertools.count()
         self._changes: list[Ticket] = []  # This and the next hold one at most.
         self._transfers: list[tuple[Ticket, str]] = []
+        self._transfer_ticks = 0
         self._unanswered = 0
+
+    def tick(self) -> None:
+        self._elapsed_ticks += self._raft.leadership is not None
+        self._transfer_ticks += 1
 
     def submit(self, ticket: Ticket, request: Request) -> None:
         self._unanswered += 1
@@ -63,7 +68,7 @@ class Desk(Generic[Ticket]):
             return
         state, settings = self._raft.state, self._settings
         batch = Batch(
-            self.elapsed_ticks,
+            self._elapsed_ticks,
             settings.session_idle_ticks,
             settings.max_sessions,
             settings.max_session_bytes,
@@ -71,7 +76,7 @@ class Desk(Generic[Ticket]):
         )
         index = state.append(msgspec.msgpack.encode(batch))
         self._proposed[index, state.term] = [ticket for ticket, _ in self._batch]
-        self._batch, self._batch_bytes, self.elapsed_ticks = [], 0, 0
+        self._batch, self._batch_bytes, self._elapsed_ticks = [], 0, 0
 
     def settle(self, ready: Ready) -> list[tuple[Ticket, Reply]]:
         """Apply what is committed, and return every reply that can now be given."""
@@ -138,6 +143,7 @@ class Desk(Generic[Ticket]):
             return Done()
         else:
             self._transfers.append((ticket, leadership.hand_over(order.successor)))
+            self._transfer_ticks = 0
         return None
 
     def _apply(self, entry: Entry) -> None:
@@ -149,15 +155,19 @@ class Desk(Generic[Ticket]):
 
     def _settle_transfer(self) -> None:
         leader, leadership = self._raft.state.leader, self._raft.leadership
-        if leader is None or (leadership is not None and leadership.handover is not None):
-            return
-        ticket, successor = self._transfers.pop()
-        failure = Refused(f"{successor} did not take over, and {leader.id} leads. Is it running?")
-        self._reply(ticket, Done() if leader.id == successor else failure)
+        if leader is None:
+            # One election timeout for the handover, and two for the election that follows it.
+            if self._transfer_ticks > 3 * self._settings.election_ticks:
+                self._reply(self._transfers.pop()[0], self._redirection())
+        elif leadership is None or leadership.handover is None:
+            ticket, successor = self._transfers.pop()
+            failure = Refused(f"{successor} did not take over; {leader.id} leads. Is it running?")
+            self._reply(ticket, Done() if leader.id == successor else failure)
 
     def _redirect_all(self) -> None:
         waiting = [ticket for tickets in self._proposed.values() for ticket in tickets]
-        waiting += [ticket for ticket, *_ in [*self._batch, *self._reads.values()]]
+        waiting += [ticket for ticket, _ in self._batch]
+        waiting += [ticket for ticket, _, _ in self._reads.values()]
         for ticket in waiting + self._changes:
             self._reply(ticket, self._redirection())
         self._proposed, self._reads, self._changes = {}, {}, []

@@ -62,7 +62,7 @@ class Replica(Generic[Ticket]):
 
     def tick(self) -> None:
         self.raft.tick()
-        self._desk.elapsed_ticks += self.raft.leadership is not None
+        self._desk.tick()
 
     def receive(self, message: Message) -> None:
         try:

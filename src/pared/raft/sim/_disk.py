@@ -50,8 +50,13 @@ class SimulatedDisk:
         self._files: dict[str, _File] = {}
         self._durable_files: dict[str, _File] = {}
         self._unsynced_names: list[dict[str, _File | None]] = []  # Each is one atomic step.
+        self.disarm()
+
+    def disarm(self) -> None:
+        """Call off the faults that have been asked for."""
         self.changes_until_crash: int | None = None
         self.fails_next_sync = False
+        self.has_failed_sync = False
 
     def lose_power(self, survival_rate: float) -> bool:
         """Keep each unsynced sector and name by chance. Return whether a write was torn."""
@@ -88,7 +93,7 @@ class SimulatedDisk:
         self._count_change()
         file = self._file(name)
         if self.fails_next_sync:
-            self.fails_next_sync = False
+            self.fails_next_sync, self.has_failed_sync = False, True
             self._write_some(file, survival_rate=0.5)
             raise FailedSync(errno.EIO, "Input/output error", self.path(name))
         for offset, data in file.unsynced:

@@ -17,6 +17,9 @@ DELICATE_EVENTS = (
     "snapshots installed",
 )
 
+# A server that pauses for longer loses what is sent to it, and wakes up unaware of a new leader.
+_BUFFERED_TICKS = 12
+
 
 class Faults:
     """Harms a simulation until `stop` is called."""
@@ -151,6 +154,11 @@ class Faults:
 
     def _stall(self, server: Server) -> None:
         part = self._random.choice(["process", "process", "log", "snapshot"])
+        ticks = self._random.uniform(1, 30)
         self._world.counts["pauses" if part == "process" else "disk stalls"] += 1
         server.stall(part)
-        self._world.after(self._random.uniform(1, 30), server.resume, part)
+        self._world.after(ticks, server.resume, part)
+        if part == "process" and ticks > _BUFFERED_TICKS:
+            self._simulation.isolate([server.id])
+            self._cuts += 1
+            self._world.after(ticks, self._mend, self._cuts)

@@ -66,9 +66,9 @@ class Load:
                 successor = self._random.choice([None, *self._simulation.servers])
                 leader.submit(self._on_transferred, Transfer(successor))
             else:
-                leader.give(self._change)
+                leader.give(self._change, leader)
 
-    def _change(self, replica: Replica[OnReply]) -> None:
+    def _change(self, replica: Replica[OnReply], leader: Server) -> None:
         """Aim at any set of voters, however little it shares with the present one."""
         random, ids = self._random, list(self._simulation.servers)
         voters = random.sample(ids, random.randint(self._min_voters, min(len(ids), 5)))
@@ -80,7 +80,7 @@ class Load:
             learners={id: id for id in learners},
             remove=tuple(id for id in others if id not in learners),
         )
-        replica.submit(self._on_changed, change)
+        leader.take_request(replica, self._on_changed, change)
 
     def _leaders(self) -> list[Server]:
         return [server for server in self._simulation.servers.values() if server.is_leader]

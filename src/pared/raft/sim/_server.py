@@ -54,6 +54,7 @@ class Server:
         self._world = ledger.world
         self.disk = SimulatedDisk(self._world.random, id)
         self.replica: Replica[OnReply] | None = None
+        self.unanswered = 0
         self.tick_length = 1.0
         self.disk_jitter_ticks = self.batching_rate = 0.0
         self.survival_rate: float | None = 0.0
@@ -87,8 +88,8 @@ class Server:
         self._flush(self.replica)
 
     def crash(self) -> None:
-        self.replica, self._stalled, self._is_flush_due = None, {}, False
-        self.disk.changes_until_crash, self.disk.fails_next_sync = None, False
+        self.replica, self._stalled, self._is_flush_due, self.unanswered = None, {}, False, 0
+        self.disk.disarm()
         self._world.counts["crashes"] += 1
         if self.survival_rate is not None:
             self._world.counts["torn writes"] += self.disk.lose_power(self.survival_rate)
@@ -110,7 +111,9 @@ class Server:
 
     def heal(self) -> None:
         """End every fault, and start if need be."""
-        self.disk.changes_until_crash, self.disk.fails_next_sync = None, False
+        if self.disk.has_failed_sync:  # It has yet to hear of that, and stop.
+            self._crash_inside("failed syncs")
+        self.disk.disarm()
         self.disk_jitter_ticks = 0.0
         for part in list(self._stalled):
             self.resume(part)
@@ -120,7 +123,11 @@ class Server:
         self.give(Replica.receive, message)
 
     def submit(self, on_reply: OnReply, request: Request) -> None:
-        self.give(Replica.submit, on_reply, request)
+        self.give(self.take_request, on_reply, request)
+
+    def take_request(self, replica: Replica[OnReply], on_reply: OnReply, request: Request) -> None:
+        self.unanswered += 1
+        replica.submit(on_reply, request)
 
     def give(self, input: Callable[..., None], *arguments: Any) -> None:
         """Call `input` on the replica, if it is running, and do the work that follows."""
@@ -166,6 +173,7 @@ class Server:
             raise self._history.violation
         for message in work.messages:
             self._network.send(message)
+        self.unanswered -= len(work.replies)
         for on_reply, reply in work.replies:
             on_reply(reply)
         for job in work.jobs:

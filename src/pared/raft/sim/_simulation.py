@@ -144,6 +144,10 @@ class Simulation:
             lambda: not any(client.unanswered for client in self._clients), "answers to all clients"
         )
         self.read(self.workload.query(self.world.random))
+        self.run_until(
+            lambda: not any(server.unanswered for server in self.servers.values()),
+            "one reply to every request",
+        )
         self.run_until(self._has_converged, "every member catching up with one leader")
         self.history.check_linearizable()
 
