@@ -1,30 +1,38 @@
-"""Float32 estimates of the distances between dense rows.
+"""Estimates of the distances between dense rows, from 16-bit cells.
 
-Numbers are scaled to run from 0 to 1. Then Σ|a − b| = Σa + Σb − 2 Σ min(a, b), which takes two
-instructions a cell instead of three. A missing number stands at ½ and adds another ½ to its row's
-size Σa, which comes to the same as `diff`.
+Numbers are scaled to run from 0 to 1, and rounded to whole steps of 2⁻¹⁴. Then
+Σ|a − b| = Σa + Σb − 2 Σ min(a, b), which takes two instructions for 32 cells. A missing number
+stands at ½ and adds another ½ to its row's size Σa, which comes to the same as `diff`.
 
-With u = 2⁻²⁴, rounding the cells moves a distance by at most u a column. No partial result passes
-twice the largest size, so each rounding in a sum's chain costs at most 2u times that size.
-Categories add terms that are not negative, each with a relative error of u.
+Rounding to steps moves a distance by no more than it moved the two rows, which is recorded. A
+strip's sum is exact, and joins the estimate in float32, with u = 2⁻²⁴. No partial result passes
+twice the largest size, so each rounding there costs at most 2u times that size. Categories add
+terms that are not negative, each with a relative error of u.
 """
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pared._numeric import Floats, Ints, Singles, kernel, map_blocks
+from pared._numeric._halves import halves_minimum, halves_multiply_add, to_singles
 from pared._numeric._uncounted import uncounted
 from pared._numeric.search.tiles import PANEL_ROWS, empty_panels, pack_panels, write_panels
-from pared._numeric.simd import LANES, load, minimum, splat, store
+from pared._numeric.simd import LANES, load, minimum, multiply_add, splat, store
 from pared.selection._relief._diff import Columns
 from pared.selection._relief._neighbors import Margin
 
+Words = NDArray[np.int32]  # Two cells in each.
+
 TILE_QUERIES = 4
-_STRIP_COLUMNS = 128  # Summed at a time, which keeps chains short and a panel's strip in cache.
+_STEPS = 2**14
+_STRIP_WORDS = 128  # Summed at a time, which keeps a panel's strip in cache.
 _ROUNDING = 2.0**-24
 _PACKING_BLOCK_CELLS = 2**18
 _MISSING_CODE = -1
+# Kernels take this as an argument. Knowing it, the compiler would not pick the fused instruction.
+_MINUS_TWO = np.full(2, -2, np.int16).view(np.int32)[0]
 
 
 class DenseEstimates:
@@ -34,101 +42,106 @@ class DenseEstimates:
         self._values, self._rows = values, rows
         self._numeric = np.flatnonzero(~columns.categorical & (columns.span > 0))
         self._low, self._per_span = columns.low[self._numeric], columns.per_span[self._numeric]
-        self._panels = empty_panels(len(rows), len(self._numeric))
+        self._words = np.zeros((len(rows), -(-len(self._numeric) // 2)), np.int32)
+        self._panels = empty_panels(*self._words.shape).view(np.int32)
         self._sizes = np.zeros(len(self._panels) * PANEL_ROWS, np.float32)
         block_panels = _PACKING_BLOCK_CELLS // (PANEL_ROWS * values.shape[1]) + 1
-        map_blocks(self._pack, len(rows), block_panels * PANEL_ROWS, n_jobs)
+        moved = max(map_blocks(self._pack, len(rows), block_panels * PANEL_ROWS, n_jobs))
         self._categories = _Categories(values, rows, columns) if columns.categorical.any() else None
-        self.margin = self._margin(columns.tolerance)
+        self.margin = self._margin(columns.tolerance, moved)
 
-    def _margin(self, tolerance: float) -> Margin:
+    def _margin(self, tolerance: float, moved: float) -> Margin:
         """Two estimates are compared. Spare roundings cover float64's, and the comparison's."""
         n_columns, n_numeric = self._values.shape[1], len(self._numeric)
-        n_roundings = min(n_numeric, _STRIP_COLUMNS) + n_numeric // _STRIP_COLUMNS + 8
-        error = _ROUNDING * (2 * n_columns + 2 * n_roundings * float(self._sizes.max()))
+        n_roundings = self._words.shape[1] // _STRIP_WORDS + 8
+        error = 2 * moved + 2 * _ROUNDING * (n_columns + n_roundings * float(self._sizes.max()))
         tolerance += n_columns**2 * 2.0**-52
         stretch = (1 - _ROUNDING) ** (-2 * (n_columns - n_numeric + 8))
         return Margin(stretch, tolerance + 2 * error, tolerance)
 
-    def _pack(self, start: int, stop: int) -> None:
-        positions, self._sizes[start:stop] = self._positions(self._rows[start:stop])
-        write_panels(positions, self._panels, start)
-
-    def _positions(self, rows: Ints) -> tuple[Singles, Singles]:
-        positions = np.empty((len(rows), len(self._numeric)), np.float32)
-        sizes = np.empty(len(rows), np.float32)
-        _scale(self._values, rows, self._numeric, self._low, self._per_span, positions, sizes)
-        return positions, sizes
+    def _pack(self, start: int, stop: int) -> float:
+        words, scale = self._words[start:stop], (self._numeric, self._low, self._per_span)
+        cells, sizes = words.view(np.int16), self._sizes[start:stop]
+        moved = _round_to_steps(self._values, self._rows[start:stop], *scale, cells, sizes)
+        write_panels(words, self._panels, start)
+        return moved
 
     def __call__(self, queries: Ints, out: Singles) -> None:
         """Set `out[i, p]` to about the distance from `queries[i]` to point p."""
         whole_tiles = np.arange(-(-len(queries) // TILE_QUERIES) * TILE_QUERIES)
-        rows = self._rows[queries.take(whole_tiles, mode="clip")]
-        _manhattan(*self._positions(rows), self._panels, self._sizes, out)
+        points = queries.take(whole_tiles, mode="clip")
+        sizes = self._sizes
+        _manhattan(self._words[points], sizes[points], self._panels, sizes, _MINUS_TWO, out)
         if self._categories is not None:
             self._categories.add_diffs(queries, out)
 
 
 @uncounted
 @kernel
-def _scale(
+def _round_to_steps(
     values: Floats,
     rows: Ints,
     numeric: Ints,
     low: Floats,
     per_span: Floats,
-    positions: Singles,
+    cells: NDArray[np.int16],
     sizes: Singles,
-) -> None:
+) -> float:
+    """Fill in the cells and sizes, and return the furthest that rounding moved a row."""
+    furthest = 0.0
     for place in range(len(rows)):
-        row, size = values[rows[place]], 0.0
+        row, size, moved = values[rows[place]], 0.0, 0.0
         for column in range(len(numeric)):
             position = (row[np.uint64(numeric[column])] - low[column]) * per_span[column]
-            positions[place, column] = 0.5 if np.isnan(position) else position
-            size += 1.0 if np.isnan(position) else position
-        sizes[place] = size
+            exact = _STEPS * (0.5 if np.isnan(position) else position)
+            cells[place, column] = steps = np.rint(exact)
+            size += _STEPS if np.isnan(position) else steps
+            moved += abs(steps - exact)
+        sizes[place] = size / _STEPS
+        furthest = max(furthest, moved / _STEPS)
+    return furthest
 
 
 @uncounted
 @kernel
 def _manhattan(
-    queries: Singles, query_sizes: Singles, panels: Singles, sizes: Singles, out: Singles
+    queries: Words, query_sizes: Singles, panels: Words, sizes: Singles, factor: Any, out: Singles
 ) -> None:
-    n_columns = queries.shape[1]
     for panel in range(len(panels)):
         for query in range(len(queries)):
             for at in range(panel * PANEL_ROWS, (panel + 1) * PANEL_ROWS, LANES):
                 store(out, (query, at), load(sizes, at) + splat(query_sizes[query]))
-        for start in range(0, n_columns, _STRIP_COLUMNS):
-            stop = min(start + _STRIP_COLUMNS, n_columns)
+        for start in range(0, queries.shape[1], _STRIP_WORDS):
             for first in range(0, len(queries), TILE_QUERIES):
-                _subtract_overlaps(queries, first, panels, panel, start, stop, out)
+                _add_overlaps(queries, first, panels, panel, start, splat(factor), out)
 
 
 @uncounted
 @kernel(inline=True)
-def _subtract_overlaps(
-    queries: Singles, first: int, panels: Singles, panel: int, start: int, stop: int, out: Singles
+def _add_overlaps(
+    queries: Words, first: int, panels: Words, panel: int, start: int, factor: Any, out: Singles
 ) -> None:
-    """Subtract 2 Σ min(a, b) for four queries and a panel. Named sums stay in registers."""
-    zero = splat(np.float32(0))
+    """Add factor · Σ min(a, b) for four queries and a strip. Named sums stay in registers."""
+    zero, step = splat(np.int32(0)), splat(np.float32(1 / _STEPS))
     a = b = c = d = (zero, zero)
-    for column in range(np.uint64(start), np.uint64(stop)):
-        cells = load(panels, (panel, column, 0)), load(panels, (panel, column, LANES))
-        a = _add_minima(a, cells, queries[first, column])
-        b = _add_minima(b, cells, queries[first + 1, column])
-        c = _add_minima(c, cells, queries[first + 2, column])
-        d = _add_minima(d, cells, queries[first + 3, column])
-    for query, (left, right) in enumerate((a, b, c, d)):
-        at = panel * PANEL_ROWS
-        store(out, (first + query, at), load(out, (first + query, at)) - (left + left))
-        at += LANES
-        store(out, (first + query, at), load(out, (first + query, at)) - (right + right))
+    for word in range(np.uint64(start), np.uint64(min(start + _STRIP_WORDS, queries.shape[1]))):
+        cells = load(panels, (panel, word, 0)), load(panels, (panel, word, LANES))
+        a = _add_minima(a, factor, cells, queries[first, word])
+        b = _add_minima(b, factor, cells, queries[first + 1, word])
+        c = _add_minima(c, factor, cells, queries[first + 2, word])
+        d = _add_minima(d, factor, cells, queries[first + 3, word])
+    for query, sums in enumerate((a, b, c, d)):
+        for half in range(2):
+            at = first + query, panel * PANEL_ROWS + half * LANES
+            store(out, at, multiply_add(to_singles(sums[half]), step, load(out, at)))
 
 
 @kernel(inline=True)
-def _add_minima(sums: Any, cells: Any, value: Any) -> Any:
-    return sums[0] + minimum(cells[0], splat(value)), sums[1] + minimum(cells[1], splat(value))
+def _add_minima(sums: Any, factor: Any, cells: Any, word: Any) -> Any:
+    return (
+        halves_multiply_add(halves_minimum(cells[0], splat(word)), factor, sums[0]),
+        halves_multiply_add(halves_minimum(cells[1], splat(word)), factor, sums[1]),
+    )
 
 
 class _Categories:

@@ -20,7 +20,7 @@ from pared.selection._relief._sparse import SparseRows
 from pared.selection._target import Target
 
 # A block's estimates stay in cache, and its queries share one pass over the points.
-_BLOCK_PAIRS = 2**19
+_BLOCK_PAIRS = 2**18
 _MIN_BLOCK_QUERIES, _MAX_BLOCK_QUERIES = 8, 64
 # Blocks run in rounds, so that their sums do not pile up when there are many columns.
 _ROUND_CELLS = 2**21
