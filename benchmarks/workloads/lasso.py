@@ -181,7 +181,7 @@ def selecting(model, X, y):
 
 
 def pared_selector(inputs):
-    from pared.selection._lasso import LassoSelector
+    from pared.selection import LassoSelector
 
     return selecting(LassoSelector(alpha=SELECTOR_ALPHA), *problem(inputs))
 

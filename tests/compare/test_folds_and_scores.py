@@ -12,10 +12,6 @@ from pared.compare._training import sample_rows
 from tests.tables import dataset_of, planted
 
 
-def fold_of_each_row(folds):
-    return folds.fold_of_rows[np.argsort(folds.rows)]
-
-
 def test_each_class_is_spread_evenly():
     dataset = dataset_of(planted(103))
     folds = deal(dataset, seed=1)
@@ -27,14 +23,14 @@ def test_each_class_is_spread_evenly():
 def test_a_group_stays_in_one_fold():
     patient = np.random.default_rng(0).integers(17, size=150)
     folds = deal(dataset_of(planted().with_columns(patient=patient), group="patient"), seed=0)
-    assert len(set(zip(patient, fold_of_each_row(folds), strict=True))) == 17
-    assert set(folds.fold_of_rows) == set(range(5))
+    assert len(set(zip(patient, folds.fold_of_row, strict=True))) == 17
+    assert set(folds.fold_of_row) == set(range(5))
 
 
 def test_copies_of_a_row_stay_in_one_fold():
     folds = deal(dataset_of(pl.concat([planted(60)] * 3)), seed=0)
     assert folds.n_copies == 120
-    assert (np.ptp(fold_of_each_row(folds).reshape(3, 60), axis=0) == 0).all()
+    assert (np.ptp(folds.fold_of_row.reshape(3, 60), axis=0) == 0).all()
 
 
 def test_rows_that_agree_by_chance_are_not_copies():

@@ -56,7 +56,8 @@ def test_a_saved_model_needs_no_scikit_learn(model, tmp_path):
     model.save(tmp_path / "model.pared")
     code = (
         "import sys; from pared.model import load;"
-        "print(*load('model.pared').predict([{'signal': 9, 'shade': 'red'}]), 'sklearn' in sys.modules)"
+        "print(*load('model.pared').predict([{'signal': 9, 'shade': 'red'}]));"
+        "print('sklearn' in sys.modules)"
     )
     output = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
     assert output.split() == ["high", "False"]

@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GroupKFold
 from sklearn.preprocessing import scale
 
-from pared.selection._lasso import LassoSelector
+from pared.selection import LassoSelector
 from tests.contract import assert_keeps_contract
 from tests.sparse.problems import regression
 

@@ -4,8 +4,7 @@ from typing import Any, Protocol, Self
 
 import msgspec
 import numpy as np
-
-from pared._numeric import Floats
+from numpy.typing import NDArray
 
 
 class Record(msgspec.Struct, frozen=True, eq=False, dict=True, tag_field="kind"):
@@ -43,7 +42,7 @@ class Map(Protocol):
     @property
     def n_outputs(self) -> int: ...
 
-    def __call__(self, rows: Any, /) -> Floats:
+    def __call__(self, rows: Any, /) -> NDArray[Any]:
         """Return the coordinates, (n, n_outputs), of validated rows, (n, n_inputs)."""
 
 

@@ -6,18 +6,11 @@ from pathlib import Path
 import click
 
 from pared.cli._fit import fit
-from pared.cli._outputs import check_outputs, force_option
+from pared.cli._outputs import check_outputs, folder_option, force_option
 
 
 @click.command(short_help="Run `pared fit` on a bundled table.")
-@click.option(
-    "--out",
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    default="pared-demo",
-    show_default=True,
-    help="Where the table, the model and the result go.",
-)
+@folder_option("pared-demo", "the table, the model and the result")
 @force_option
 @click.pass_context
 def demo(context: click.Context, out: Path, force: bool) -> None:

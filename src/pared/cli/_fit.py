@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pared.cli._outputs import check_outputs, force_option
+from pared.cli._outputs import check_outputs, folder_option, force_option
 from pared.cli._table_options import column_options_with_target, read_options
 
 if TYPE_CHECKING:
@@ -42,14 +42,7 @@ def _split_names(_: click.Context, __: click.Parameter, text: str | None) -> lis
     help="Decides the folds and samples.  [default: 0]",
 )
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="Use at most N threads.")
-@click.option(
-    "--out",
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    default="pared-out",
-    show_default=True,
-    help="Where model.pared and result.json go.",
-)
+@folder_option("pared-out", "model.pared and result.json")
 @force_option
 @read_options
 def fit(

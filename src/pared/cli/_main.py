@@ -6,7 +6,9 @@ import click
 
 from pared._errors import InputError
 from pared.cli._apply import apply
+from pared.cli._cluster import cluster
 from pared.cli._demo import demo
+from pared.cli._embed import embed
 from pared.cli._fit import fit
 
 
@@ -29,7 +31,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[fit, apply, demo],
+    commands=[fit, apply, embed, demo, cluster],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="pared")

@@ -1,14 +1,26 @@
 """Checking where results will go, before the work that makes them."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import click
 
 from pared._errors import InputError
 
 force_option = click.option("--force", is_flag=True, help="Replace existing output.")
+
+
+def folder_option(default: str, contents: str) -> Callable[..., Any]:
+    return click.option(
+        "--out",
+        type=click.Path(path_type=Path),
+        metavar="DIR",
+        default=default,
+        show_default=True,
+        help=f"Where {contents} go.",
+    )
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path], force: bool) -> None:

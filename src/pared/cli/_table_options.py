@@ -40,14 +40,22 @@ def read_options(command: Command) -> Command:
     return _bundled(command, "reading", options, gather)
 
 
-def column_options(command: Command, *, target_required: bool = False) -> Command:
-    """Add the options about columns, and pass them to the command as `choosing`."""
-    options = {
-        "target": _option("--target", "COL", "The column to predict.", required=target_required),
-        "task": _choice(
+def column_options_with_target(command: Command) -> Command:
+    """Add `--target` and the options about it to those of `column_options`."""
+    return column_options(
+        command,
+        target=_option("--target", "COL", "The column to predict.", required=True),
+        task=_choice(
             "--task", ["classification", "regression"], "Whether the target is a class or a number."
         ),
-        "group": _option("--group", "COL", "Rows that agree in this column stay in one fold."),
+        group=_option("--group", "COL", "Rows that agree in this column stay in one fold."),
+    )
+
+
+def column_options(command: Command, **first: Command) -> Command:
+    """Add the options about columns, and pass them to the command as `choosing`."""
+    options = {
+        **first,
         "drop": _repeated("--drop", "drop", "COL", "Leave this column out."),
         "keep": _repeated("--keep", "keep", "COL", "Use this column, even if it looks like an id."),
         "numbers": _repeated("--number", "numbers", "COL", "Read this column as numbers."),
@@ -61,11 +69,6 @@ def column_options(command: Command, *, target_required: bool = False) -> Comman
         return ColumnOptions(**chosen)
 
     return _bundled(command, "choosing", options, gather)
-
-
-def column_options_with_target(command: Command) -> Command:
-    """The same as `column_options`, for a command that needs `--target`."""
-    return column_options(command, target_required=True)
 
 
 def _option(flag: str, metavar: str, help: str, **settings: Any) -> Command:

@@ -31,7 +31,7 @@ def assess(candidates: Sequence[Candidate], trials: Trials, effort: Effort) -> t
 
 def _held_out_tally(choice: Standing, judge: int, trials: Trials, effort: Effort) -> Floats:
     dataset, candidate = trials.dataset, choice.candidate
-    training = Training.of(dataset, trials.folds.outside(judge), trials.seed)
+    training = Training.of(dataset, trials.folds, trials.folds.outside(judge), trials.seed)
     reduction = refit_reduction(candidate.plan, training, effort)
     model = build_model(candidate, reduction, training)
     assert model.learner is not None

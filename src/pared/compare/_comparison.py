@@ -12,7 +12,7 @@ from pared._numeric import single_threaded_blas
 from pared.compare._assessment import assess
 from pared.compare._catalogue import METHODS, methods_named
 from pared.compare._choice import Standing, choose, standings
-from pared.compare._folds import Folds, deal
+from pared.compare._folds import deal
 from pared.compare._method import Method
 from pared.compare._plan import EFFORTS, Effort, Plan, Skip, plan_method
 from pared.compare._ranking import rank_columns
@@ -62,8 +62,8 @@ def compare(
         raise InputError(f"There is no effort {effort!r}. Choose from {', '.join(EFFORTS)}.")
     wanted, budget = methods_named(methods), EFFORTS[effort]
     folds = deal(dataset, seed)
-    everything = Training.of(dataset, folds.rows, seed)
-    trials = _design_trials(everything, folds, budget)
+    everything = Training.of(dataset, folds, folds.rows, seed)
+    trials = _design_trials(everything, budget)
 
     # BLAS sums in another order on more threads, which could tip a close choice.
     with single_threaded_blas(), warnings.catch_warnings(record=True) as raised:
@@ -86,7 +86,7 @@ def compare(
         warnings.simplefilter("ignore")
         ranking = rank_columns(field, {plan.method.name: reduction}, everything, budget)
 
-    notes = [*dataset.notes, *_notes(everything, folds, plan), *(str(w.message) for w in raised)]
+    notes = [*dataset.notes, *_notes(everything, plan), *(str(w.message) for w in raised)]
     needed = {column.name for column in model.columns}
     result = Result(
         target=dataset.target.name,
@@ -115,8 +115,8 @@ def compare(
     return Comparison(result, model)
 
 
-def _design_trials(everything: Training, folds: Folds, effort: Effort) -> Trials:
-    dataset = everything.dataset
+def _design_trials(everything: Training, effort: Effort) -> Trials:
+    dataset, folds = everything.dataset, everything.folds
     nested = len(dataset.y) <= effort.nested_rows or folds.n_groups < _MIN_GROUPS_TO_HOLD_OUT
     return Trials(
         dataset,
@@ -181,11 +181,11 @@ def _validation(trials: Trials) -> Validation:
     )
 
 
-def _notes(everything: Training, folds: Folds, final_plan: Plan) -> list[str]:
+def _notes(everything: Training, final_plan: Plan) -> list[str]:
     notes = []
-    if folds.n_copies:
+    if n_copies := everything.folds.n_copies:
         notes.append(
-            f"{folds.n_copies:,} rows repeat an earlier row. Copies were kept in one fold, "
+            f"{n_copies:,} rows repeat an earlier row. Copies were kept in one fold, "
             "so that no model was scored on a row that it had seen."
         )
     if everything.n_classes and (alone := int((np.bincount(everything.y) == 1).sum())):

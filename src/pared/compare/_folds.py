@@ -6,7 +6,6 @@ import numpy as np
 
 from pared._errors import InputError
 from pared._numeric import Ints
-from pared.compare._training import class_count
 from pared.table import Dataset
 
 N_FOLDS = 5
@@ -21,16 +20,16 @@ class Folds:
     """Every row of a data set, shuffled, with its fold."""
 
     rows: Ints
-    fold_of_rows: Ints
+    fold_of_row: Ints  # In the data set's order.
     count: int
     n_groups: int
     n_copies: int  # Rows that were kept with an earlier row because they repeat it.
 
     def inside(self, fold: int) -> Ints:
-        return self.rows[np.equal(self.fold_of_rows, fold)]
+        return self.rows[np.equal(self.fold_of_row[self.rows], fold)]
 
     def outside(self, *folds: int) -> Ints:
-        return self.rows[np.isin(self.fold_of_rows, folds, invert=True)]
+        return self.rows[np.isin(self.fold_of_row[self.rows], folds, invert=True)]
 
 
 def deal(dataset: Dataset, seed: int) -> Folds:
@@ -49,13 +48,13 @@ def deal(dataset: Dataset, seed: int) -> Folds:
             f"groups that it has not seen takes at least {MIN_FOLDS}. Leave out --group."
         )
     rng = np.random.default_rng(seed)
-    classes = dataset.y[first_rows] if class_count(dataset) else np.zeros(len(sizes))
+    classes = dataset.y[first_rows] if dataset.n_classes else np.zeros(len(sizes))
     dealing_order = np.lexsort((rng.permutation(len(sizes)), -sizes, classes))
     count = min(N_FOLDS, len(sizes))
     fold_of_groups = np.argsort(dealing_order) % count
     rows = rng.permutation(n_rows)
     n_copies = n_rows - len(sizes) if dataset.groups is None else 0
-    return Folds(rows, fold_of_groups[groups[rows]], count, len(sizes), n_copies)
+    return Folds(rows, fold_of_groups[groups], count, len(sizes), n_copies)
 
 
 def _copies_as_groups(dataset: Dataset) -> Ints:

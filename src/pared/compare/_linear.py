@@ -40,7 +40,7 @@ def _principal_axes(rows: Floats) -> tuple[Floats, Floats]:
 
 
 def _ridge(products: Floats, squares: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """Choose the penalty by generalised cross-validation, from the target's product with each axis."""
+    """Fit from y's product with each axis. Generalised cross-validation picks the penalty."""
     shrinkage = squares / (squares + _RIDGE_PENALTIES[:, None])
     explained = products**2 / squares
     unexplained = max(len(y) * y.var() - explained.sum(), 0.0)

@@ -8,20 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pared._numeric import Floats, Ints
+from pared.compare._folds import Folds
 from pared.table import Dataset, Encoder
 
 # A sample takes this many rows of every class before it takes rows in proportion.
 _RARE_CLASS_ROWS = 50
 
 
-def class_count(dataset: Dataset) -> int:
-    """Return the number of classes, which is 0 where the target is a number."""
-    return len(dataset.target.classes) if dataset.target else 0
-
-
 def sample_rows(dataset: Dataset, shuffled_rows: Ints, n_rows: int) -> Ints:
     """Return at most `n_rows` of the rows, still shuffled, without losing a rare class."""
-    if len(shuffled_rows) <= n_rows or not class_count(dataset):
+    if len(shuffled_rows) <= n_rows or not dataset.n_classes:
         return shuffled_rows[:n_rows]
     classes = dataset.y[shuffled_rows]
     counts = np.bincount(classes)
@@ -41,18 +37,27 @@ class Training:
     """
 
     dataset: Dataset
+    folds: Folds
     rows: Ints
     encoder: Encoder
     seed: int
 
     @classmethod
-    def of(cls, dataset: Dataset, rows: Ints, seed: int) -> Self:
-        return cls(dataset, rows, Encoder.fit(dataset.values[rows], dataset.categorical), seed)
+    def of(cls, dataset: Dataset, folds: Folds, rows: Ints, seed: int) -> Self:
+        encoder = Encoder.fit(dataset.values[rows], dataset.categorical)
+        return cls(dataset, folds, rows, encoder, seed)
 
     def sample(self, n_rows: int) -> Self:
         if n_rows >= len(self.rows):
             return self
         return replace(self, rows=sample_rows(self.dataset, self.rows, n_rows))
+
+    def inner_splits(self) -> list[tuple[Ints, Ints]]:
+        """Return a cross-validation within these rows, which keeps groups and copies together."""
+        folds = self.folds.fold_of_row[self.rows]
+        if np.ptp(folds) == 0:
+            folds = np.arange(len(folds)) % 2
+        return [(np.flatnonzero(folds != f), np.flatnonzero(folds == f)) for f in np.unique(folds)]
 
     @property
     def values(self) -> Floats:
@@ -69,7 +74,7 @@ class Training:
 
     @property
     def n_classes(self) -> int:
-        return class_count(self.dataset)
+        return self.dataset.n_classes
 
     @property
     def task(self) -> str:

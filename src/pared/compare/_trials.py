@@ -113,7 +113,7 @@ class Trials:
     def _try(
         self, plan: Plan, split: Split, candidates: dict[tuple[str, int, int | None], Candidate]
     ) -> None:
-        training = Training.of(self.dataset, self.training_rows(split), self.seed)
+        training = Training.of(self.dataset, self.folds, self.training_rows(split), self.seed)
         reduction = fit_reduction(plan, training)
         i, j = split
         scored = {(i, j): self.scored_rows(j)}

@@ -55,7 +55,7 @@ class LassoSelector(Selector):
     Examples
     --------
     >>> from sklearn.datasets import load_diabetes
-    >>> from pared.selection._lasso import LassoSelector
+    >>> from pared.selection import LassoSelector
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
     >>> LassoSelector(n_features_to_select=3).fit(X, y).get_feature_names_out().tolist()
     ['bmi', 'bp', 's5']

@@ -1,0 +1,134 @@
+"""`pared embed`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import click
+
+from pared._atomic import replacing
+from pared.cli._apply import answer_frame
+from pared.cli._outputs import check_outputs, folder_option, force_option
+from pared.cli._table_options import column_options, read_options
+
+if TYPE_CHECKING:
+    from pared.embed import Embedding
+    from pared.report import Colouring
+    from pared.table import ColumnOptions, ReadOptions, Table
+
+
+class _Points(NamedTuple):
+    embedding: Embedding
+    labels: list[str]
+    colouring: Colouring | None = None
+
+
+@click.command(short_help="Reduce a table that has no target, or a distance matrix.")
+@click.argument("table", type=click.Path(path_type=Path))
+@click.option(
+    "--method",
+    type=click.Choice(["pca", "mds", "kernel-pca", "isomap", "lle"], case_sensitive=False),
+    help="[default: pca, or mds with --distances]",
+)
+@click.option("--dimensions", type=click.IntRange(1), metavar="N", default=2, help="[default: 2]")
+@click.option(
+    "--neighbors", type=click.IntRange(1), metavar="N", help="For isomap and lle.  [default: 10]"
+)
+@click.option("--distances", is_flag=True, help="TABLE is a labelled, square matrix of distances.")
+@click.option(
+    "--colour", "--color", metavar="COL", help="Colour by this column, and do not use it."
+)
+@folder_option("pared-out", "coordinates.csv, model.pared and picture.svg")
+@force_option
+@column_options
+@read_options
+def embed(
+    table: Path,
+    method: str | None,
+    dimensions: int,
+    neighbors: int | None,
+    distances: bool,
+    colour: str | None,
+    out: Path,
+    force: bool,
+    choosing: ColumnOptions,
+    reading: ReadOptions,
+) -> None:
+    """Give each row of TABLE a few coordinates, and draw the first two.
+
+    `pared apply` places new rows with the model that this writes.
+    """
+    paths = [out / "coordinates.csv", out / "picture.svg", out / "model.pared"]
+    check_outputs(paths, [table], force)
+
+    from pared.cli._table_summary import plain
+    from pared.table import ColumnOptions, read_table
+
+    if not distances:
+        cells = read_table(table, reading)
+        points = _of_table(cells, choosing, colour, method or "pca", dimensions, neighbors)
+    elif method in (None, "mds") and not (neighbors or colour) and choosing == ColumnOptions():
+        points = _of_distances(read_table(table, reading), dimensions)
+    else:
+        raise click.UsageError("--distances goes with mds alone, and with no option about columns.")
+
+    coordinates, model, quality, notes = points.embedding
+    out.mkdir(parents=True, exist_ok=True)
+    _write(points, f"{table.name}, by {model.method}", *paths)
+    for note in notes:
+        click.echo(plain(f"Note: {note}"), err=True)
+    click.echo(f"{model.method} gave {len(coordinates):,} rows {dimensions} dimensions. {quality}")
+    click.echo(f"Wrote {', '.join(map(str, paths))}.", err=True)
+
+
+def _of_table(
+    table: Table,
+    choosing: ColumnOptions,
+    colour: str | None,
+    method: str,
+    dimensions: int,
+    neighbors: int | None,
+) -> _Points:
+    from pared.cli._table_summary import print_table_summary
+    from pared.embed import embed_table
+    from pared.report import Colouring
+    from pared.table import row_labels, split_column, understand
+
+    colouring = None
+    if colour:
+        choosing, shade = split_column(table, choosing, colour, "--colour")
+    dataset = understand(table, choosing)
+    print_table_summary(table, dataset)
+    if colour:
+        [column] = shade.columns
+        colouring = Colouring(column.name, shade.values[dataset.kept_rows, 0], column.levels)
+    embedding = embed_table(dataset, method, dimensions, neighbors)
+    return _Points(embedding, row_labels(table, dataset), colouring)
+
+
+def _of_distances(table: Table, dimensions: int) -> _Points:
+    from pared.cli._table_summary import describe_reading, plain
+    from pared.embed import embed_distances
+    from pared.table import read_distances
+
+    click.echo(plain(describe_reading(table, len(table.names))), err=True)
+    distances = read_distances(table)
+    labels = [column.name for column in distances.columns]
+    return _Points(embed_distances(distances, dimensions), labels)
+
+
+def _write(points: _Points, title: str, csv_path: Path, svg_path: Path, model_path: Path) -> None:
+    import polars as pl
+
+    from pared.report import scatter_svg
+    from pared.table import csv_text
+
+    coordinates, model, *_ = points.embedding
+    frame = answer_frame(model, coordinates, with_coordinates=True)
+    if points.labels:
+        frame.insert_column(0, pl.Series("label", points.labels))
+    with replacing(csv_path) as csv_file, replacing(svg_path) as svg_file:
+        csv_file.write(csv_text(frame).encode())
+        svg_file.write(scatter_svg(coordinates, title, points.labels, points.colouring))
+        model.save(model_path)
