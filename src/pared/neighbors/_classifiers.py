@@ -10,6 +10,7 @@ from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from pared._numeric import Bools, Floats
+from pared.neighbors._learned import Metric, MetricParams
 from pared.neighbors._predictors import NearestPredictor, Predictor, RadiusPredictor, Weights
 
 
@@ -20,7 +21,7 @@ class _Classifier(ClassifierMixin, Predictor):
         self.outputs_2d_ = y.size > len(y)
         y = y if self.outputs_2d_ else column_or_1d(y, warn=True)
         check_classification_targets(y)
-        self._index_rows(X)
+        self._index_rows(X, y)
         coded = [np.unique(output, return_inverse=True) for output in y.reshape(len(y), -1).T]
         self._classes = [classes for classes, _ in coded]
         self._learners = [self._learner(codes, len(classes)) for classes, codes in coded]
@@ -79,7 +80,7 @@ class KNeighborsClassifier(_Classifier, NearestPredictor):
     weights : {"uniform", "distance"} or callable, default="uniform"
         "distance" weighs a neighbour by 1 / distance; neighbours at distance 0 then alone count.
         A function takes distances of shape (n_queries, n_neighbors) to weights of that shape.
-    p, metric, n_jobs
+    p, metric, metric_params, n_jobs
         As for `NearestNeighbors`.
 
     Attributes
@@ -107,7 +108,7 @@ class RadiusNeighborsClassifier(_Classifier, RadiusPredictor):
         As for `KNeighborsClassifier`, but a function gets an array that holds an array per query.
     outlier_label : a label, a label for each output, or "most_frequent", optional
         The prediction for a row with no neighbour. By default such a row is an error.
-    p, metric, n_jobs
+    p, metric, metric_params, n_jobs
         As for `NearestNeighbors`.
 
     Attributes
@@ -128,11 +129,14 @@ class RadiusNeighborsClassifier(_Classifier, RadiusPredictor):
         *,
         weights: Weights = "uniform",
         p: float | None = 2,
-        metric: str = "minkowski",
+        metric: Metric = "minkowski",
+        metric_params: MetricParams = None,
         outlier_label: Any = None,
         n_jobs: int | None = None,
     ) -> None:
-        super().__init__(radius, weights=weights, p=p, metric=metric, n_jobs=n_jobs)
+        super().__init__(
+            radius, weights=weights, p=p, metric=metric, metric_params=metric_params, n_jobs=n_jobs
+        )
         self.outlier_label = outlier_label
 
     def fit(self, X: Any, y: Any) -> Self:

@@ -12,6 +12,7 @@ from pared._estimator import check_choice
 from pared._maps._neighbors import NeighborsLearner, weigh
 from pared._numeric import Floats
 from pared._numeric.search import Neighborhoods
+from pared.neighbors._learned import Metric, MetricParams
 from pared.neighbors._queries import IndexedRows, NearestQueries, RadiusQueries, by_query
 
 _WeightsFunction: TypeAlias = Callable[[NDArray[Any]], Any]
@@ -65,13 +66,15 @@ class NearestPredictor(Predictor, NearestQueries):
         *,
         weights: Weights = "uniform",
         p: float | None = 2,
-        metric: str = "minkowski",
+        metric: Metric = "minkowski",
+        metric_params: MetricParams = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.weights = weights
         self.p = p
         self.metric = metric
+        self.metric_params = metric_params
         self.n_jobs = n_jobs
 
     def _neighborhoods(self, X: Any) -> Neighborhoods:
@@ -90,13 +93,15 @@ class RadiusPredictor(Predictor, RadiusQueries):
         *,
         weights: Weights = "uniform",
         p: float | None = 2,
-        metric: str = "minkowski",
+        metric: Metric = "minkowski",
+        metric_params: MetricParams = None,
         n_jobs: int | None = None,
     ) -> None:
         self.radius = radius
         self.weights = weights
         self.p = p
         self.metric = metric
+        self.metric_params = metric_params
         self.n_jobs = n_jobs
 
     def _neighborhoods(self, X: Any) -> Neighborhoods:

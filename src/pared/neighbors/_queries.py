@@ -13,8 +13,16 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pared._estimator import check_choice, check_count, check_number
+from pared._maps import Map
 from pared._numeric import Floats, Ints, map_blocks
 from pared._numeric.search import Neighborhoods, NeighborIndex
+from pared.neighbors._learned import (
+    Metric,
+    MetricParams,
+    fitted_learner,
+    is_learner,
+    mahalanobis_map,
+)
 
 _METRIC_NAMES = {
     "euclidean": "euclidean",
@@ -31,27 +39,46 @@ _COPY_BLOCK_CELLS = 2**20
 class IndexedRows(BaseEstimator):
     """An estimator that keeps the rows that it was fitted on, in an index."""
 
-    metric: str
+    metric: Metric
+    metric_params: MetricParams
     p: float | None
     n_jobs: int | None
 
     def _check_parameters(self) -> None:
-        check_choice(self.metric, "metric", ["minkowski", *_METRIC_NAMES])
+        if not is_learner(self.metric):
+            names = ["minkowski", *_METRIC_NAMES, "mahalanobis"]
+            check_choice(self.metric, "metric", names)
+        if self.metric_params and self.metric != "mahalanobis":
+            raise ValueError("metric_params goes only with metric='mahalanobis'.")
         if self.metric == "minkowski" and self.p not in list(_MINKOWSKI_NAMES):
             raise ValueError(f"p must be 1 (Manhattan) or 2 (Euclidean); got {self.p!r}.")
         if self.n_jobs is not None:
             check_count(self.n_jobs, "n_jobs", at_least=-(2**31))
 
-    def _index_rows(self, X: Any) -> None:
-        name = _MINKOWSKI_NAMES[int(self.p or 0)] if self.metric == "minkowski" else self.metric
-        self._index = NeighborIndex(_own_copy(X, self.n_jobs), _METRIC_NAMES[name])
-        self.effective_metric_ = name
-        self.effective_metric_params_: dict[str, Any] = {}
+    def _index_rows(self, X: Any, labels: Any) -> None:
+        metric = _MINKOWSKI_NAMES[int(self.p or 0)] if self.metric == "minkowski" else self.metric
+        mapping: Map | None = None
+        if is_learner(metric):
+            metric = fitted_learner(metric, X, labels, getattr(self, "feature_names_in_", None))
+            mapping = metric.map_
+        elif metric == "mahalanobis":
+            mapping = mahalanobis_map(
+                self.metric_params, np.ravel(X.astype(np.float64).mean(axis=0))
+            )
+        if mapping is None:
+            self._index = NeighborIndex(_own_copy(X, self.n_jobs), _METRIC_NAMES[metric])
+        else:
+            self._index = NeighborIndex(_mapped(X, mapping))
+        self._map, self.effective_metric_ = mapping, metric
+        self.effective_metric_params_ = dict(self.metric_params or {})
         self.n_samples_fit_ = self._index.n_rows
 
     def _queries(self, X: Any) -> Any:
         check_is_fitted(self, "n_samples_fit_")
-        return None if X is None else validate_data(self, X, accept_sparse="csr", reset=False)
+        if X is None:
+            return None
+        queries = validate_data(self, X, accept_sparse="csr", reset=False)
+        return queries if self._map is None else _mapped(queries, self._map)
 
     def _graph(self, found: Neighborhoods, mode: str) -> csr_array | csr_matrix:
         check_choice(mode, "mode", ["connectivity", "distance"])
@@ -61,7 +88,7 @@ class IndexedRows(BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = not is_learner(self.metric) or hasattr(self.metric, "map_")
         return tags
 
 
@@ -194,6 +221,13 @@ def _own_copy(X: Any, n_jobs: int | None) -> Any:
 
     map_blocks(copy, len(X), _COPY_BLOCK_CELLS // X.shape[1] + 1, n_jobs)
     return rows
+
+
+def _mapped(X: Any, mapping: Map) -> Floats:
+    coordinates = mapping(X.astype(np.float64, copy=False))
+    if not np.isfinite(coordinates).all():
+        raise ValueError("X holds values too large for this metric. Scale X down.")
+    return coordinates
 
 
 def _checked_radius(radius: Any) -> float:

@@ -16,7 +16,7 @@ class _Regressor(RegressorMixin, Predictor):
         """Index X, (n_samples, n_features), and keep y, (n_samples,) or (n_samples, n_outputs)."""
         X, y = self._validated(X, y)
         y = check_array(y, dtype=np.float64, ensure_2d=False, copy=True, input_name="y")
-        self._index_rows(X)
+        self._index_rows(X, None)  # Numbers are no labels to learn a metric from.
         self._outputs_2d = y.ndim == 2
         self._learners = [self._learner(output, 0) for output in y.reshape(len(y), -1).T]
         return self
@@ -43,7 +43,7 @@ class KNeighborsRegressor(_Regressor, NearestPredictor):
     Parameters
     ----------
     n_neighbors : int, default=5
-    weights, p, metric, n_jobs
+    weights, p, metric, metric_params, n_jobs
         As for `KNeighborsClassifier`.
 
     Attributes
@@ -64,7 +64,7 @@ class RadiusNeighborsRegressor(_Regressor, RadiusPredictor):
     Parameters
     ----------
     radius : float, default=1.0
-    weights, p, metric, n_jobs
+    weights, p, metric, metric_params, n_jobs
         As for `RadiusNeighborsClassifier`.
 
     Attributes
