@@ -16,7 +16,7 @@ LVW_PATIENCE = 50
 
 def codes(n_rows, n_columns):
     random = np.random.default_rng(0)
-    X = random.integers(5, size=(n_rows, n_columns))
+    X = random.integers(5, size=(n_rows, n_columns), dtype=np.int32)
     return {"X": X, "y": (X[:, :3].sum(axis=1) + random.integers(3, size=n_rows)) // 5}
 
 
@@ -34,7 +34,7 @@ def make(learner):
 
 
 def our_gain(inputs):
-    from pared.selection._gain import information_gain
+    from pared.selection import information_gain
 
     return lambda: {"gains": information_gain(inputs["X"], inputs["y"])}
 
@@ -45,7 +45,7 @@ def fast_select_gain(inputs):
 
     from fast_select import calculate_mi_single_pair
 
-    columns, y = np.ascontiguousarray(inputs["X"].T, np.int32), inputs["y"].astype(np.int32)
+    columns, y = np.ascontiguousarray(inputs["X"].T), inputs["y"].astype(np.int32)
     pool = ThreadPoolExecutor(n_cores())
 
     def gains(block):
@@ -62,7 +62,7 @@ def n_cores():
 
 
 def our_search(learner, direction, size, inputs):
-    from pared.selection._search import SubsetSearch
+    from pared.selection import SubsetSearch
 
     search = SubsetSearch(make(learner), direction, size)
     return lambda: {"subset": search.fit(inputs["X"], inputs["y"]).get_support(indices=True)}
@@ -85,7 +85,7 @@ def mlxtend_search(learner, direction, size, inputs):
 
 
 def our_lvw(learner, inputs):
-    from pared.selection._search import LVW
+    from pared.selection import LVW
 
     lvw = LVW(make(learner), LVW_PATIENCE, random_state=0)
     return lambda: {"subset": lvw.fit(inputs["X"], inputs["y"]).get_support(indices=True)}
@@ -123,7 +123,7 @@ def same_subset(inputs, ours, theirs):
 
 
 def gain(name, shape, target=None):
-    description = "Information gain {}×{}, five codes".format(*shape)
+    description = "Information gain {}×{}, five int32 codes".format(*shape)
     peers = [Contender("fast-select", fast_select_gain)]
     return Workload(name, description, partial(codes, *shape), our_gain, peers, same_gains, target)
 
@@ -131,10 +131,10 @@ def gain(name, shape, target=None):
 def search(name, direction, learner, shape, size, target=None):
     description = f"{direction.title()} search, {learner}, {shape[0]}×{shape[1]} to {size}"
     job = learner, direction, size
-    peers = [
-        Contender("scikit-learn", partial(scikit_learn_search, *job)),
-        Contender("mlxtend", partial(mlxtend_search, *job)),
-    ]
+    if learner == "5-NN":
+        peers = [Contender("scikit-learn", partial(scikit_learn_search, *job))]
+    else:
+        peers = [Contender("mlxtend", partial(mlxtend_search, *job))]
     inputs = partial(measurements, *shape, learner)
     return Workload(
         name, description, inputs, partial(our_search, *job), peers, same_subset, target

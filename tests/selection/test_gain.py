@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 from sklearn.metrics import mutual_info_score
 
-from pared.selection._gain import information_gain
+from pared.selection import information_gain
 
 
 def entropy(labels):

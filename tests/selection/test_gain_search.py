@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from pared.selection import LVW, SubsetSearch
 from pared.selection._column_groups import ColumnGroups
 from pared.selection._gain import Evidence, read_table
 from pared.selection._judges import GainJudge, Walk
-from pared.selection._search import LVW, SubsetSearch
 
 DIRECTIONS = ["forward", "backward", "bidirectional"]
 

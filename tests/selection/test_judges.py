@@ -12,9 +12,9 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from pared import neighbors as ours
 from pared._numeric import thread_limit
+from pared.selection import SubsetSearch
 from pared.selection._column_groups import ColumnGroups
 from pared.selection._judges import RefitJudge, _refit, _shortcut, judge_for, split_rows
-from pared.selection._search._greedy import GreedySearch
 
 LINEAR = [
     (LinearRegression(), None),
@@ -141,12 +141,20 @@ def test_ordinary_numbers_need_no_refit_on_any_number_of_threads(estimator, scor
     monkeypatch.delattr(_refit, "_fit_and_score")
     X = np.random.default_rng(0).normal(size=(700, 200 if estimator is LINEAR[0][0] else 10))
     y = X[:, 2] + X[:, 7]
-    refit = refit_judge(estimator, X, y > 0 if is_classifier(estimator) else y, scoring)
-    searches = []
-    for refit.n_jobs in 1, 3:
-        searches.append(GreedySearch(judge_for(refit), np.arange(0), "forward", 2))
-    assert searches[0].subset.tolist() == [2, 7]
-    assert searches[0].score == searches[1].score
+    y = y > 0 if is_classifier(estimator) else y
+    one, three = (
+        SubsetSearch(estimator, "forward", 2, 2, scoring=scoring, n_jobs=n).fit(X, y)
+        for n in (1, 3)
+    )
+    assert one.get_support(indices=True).tolist() == [2, 7]
+    assert one.score_ == three.score_
+
+
+def test_the_first_class_wins_where_a_ridge_classifier_has_learned_nothing():
+    y = np.array([0, 1, 1, 2, 2, 2, 0, 0, 0, 1])
+    folds = [(np.arange(6), np.arange(6, 10))]
+    search = SubsetSearch(RidgeClassifier(class_weight="balanced"), cv=folds)
+    assert search.fit(np.full((10, 1), 0.1), y).score_ == 0.75
 
 
 class OwnRidge(Ridge):

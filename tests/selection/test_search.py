@@ -17,7 +17,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeRegressor
 
 from pared.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from pared.selection._search import LVW, SubsetSearch
+from pared.selection import LVW, SubsetSearch
 from tests.contract import assert_keeps_contract
 
 DIRECTIONS = ["forward", "backward", "bidirectional"]
@@ -109,6 +109,12 @@ def test_fixed_columns_stay_and_groups_move_whole(direction, frame, together):
     search = SubsetSearch(Ridge(), direction, 3, fixed_features=["b"], feature_groups=together)
     assert search.fit(table, NOISY).get_feature_names_out().tolist() == list("abcdh")
     assert search.order_[:5].tolist() == [0, 1, 2, 7, 3]
+
+
+def test_progress_goes_to_standard_error(capsys):
+    SubsetSearch(LinearRegression(), "backward", 7, verbose=True).fit(X, SUM)
+    LVW(LinearRegression(), max_trials=9, verbose=True).fit(X[:, :1], X[:, 0])
+    assert capsys.readouterr() == ("", "Drop [7]: 7 kept, score 1\nBest of 9: 1 kept, score 1\n")
 
 
 def test_a_generator_of_folds_serves_every_fit_and_clone():

@@ -80,7 +80,7 @@ class Evidence:
     def _read(self, block: SortedColumns, columns: Ints) -> _Reading:
         """Read each column as categories or as halves, unless another way tells clearly more."""
         categories = block.category_breaks()
-        n_values = block.count(categories)
+        n_values = block.tally(categories)
         whole = self._table.guess & block.are_whole()
         is_id = whole & self._count_off_rows(block, n_values)
         unordered = self._table.declared[columns] | is_id
@@ -91,7 +91,7 @@ class Evidence:
 
         n_rounds = max(2, math.ceil(math.log2(self.undivided.cells.n_parts)))
         cuts = paying_cuts(block, self._n_log_n, n_rounds)
-        n_cuts = block.count(cuts & ~block.missing_breaks())
+        n_cuts = block.tally(cuts & ~block.missing_breaks())
         for other, allowed, cost in [
             (cuts, ~unordered & (n_cuts > 0), n_cuts * np.log2(n_values)),
             (categories, whole & ~few, np.log2(n_values)),
@@ -102,7 +102,7 @@ class Evidence:
                 breaks = np.where(block.spread(better), other, breaks)
                 evidence = np.where(better, net, evidence)
 
-        n_levels = block.count(breaks)
+        n_levels = block.tally(breaks)
         return _Reading(block.levels(breaks), evidence, (n_levels == 1) | (n_levels == self.n_rows))
 
     def _count_off_rows(self, block: SortedColumns, n_values: Ints) -> Bools:
@@ -117,7 +117,7 @@ class Evidence:
 
 def _predictive_measure(classes: Ints) -> Measure:
     totals = np.bincount(classes)
-    cells = [_log_growth(total, _PRIOR_ROWS * total / len(classes)) for total in totals]
+    cells = [_log_growth(total, _PRIOR_ROWS * total / len(classes)) for total in totals.tolist()]
     return Measure(
         Terms(np.concatenate(cells), offsets_of(totals + 1)[classes]),
         Terms(_log_growth(len(classes), _PRIOR_ROWS), np.zeros_like(classes)),

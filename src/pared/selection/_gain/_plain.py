@@ -71,7 +71,7 @@ def information_gain(
 def n_log_n_table(n_rows: int) -> Floats:
     """Return n log₂ n for each n from 0 to `n_rows`."""
     counts = np.arange(n_rows + 1.0)
-    return counts * np.log2(counts.clip(1))
+    return np.asarray(counts * np.log2(counts.clip(1)))
 
 
 class _Gain:

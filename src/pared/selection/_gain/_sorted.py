@@ -81,7 +81,7 @@ class SortedColumns(NamedTuple):
             np.append(np.ones(block.nnz, np.int64), unstored[zero_owners, zero_classes])[order],
         )
 
-    def count(self, marks: Bools) -> Ints:
+    def tally(self, marks: Bools) -> Ints:
         """Count the marked entries of each column."""
         return np.add.reduceat(marks, self.starts[:-1], dtype=np.int64)
 
@@ -91,7 +91,7 @@ class SortedColumns(NamedTuple):
 
     def are_whole(self) -> Bools:
         """Say which columns hold whole numbers alone."""
-        return np.asarray(self.count(np.floor(self.values) < self.values) == 0)
+        return np.asarray(self.tally(np.floor(self.values) < self.values) == 0)
 
     def missing_breaks(self) -> Bools:
         """Break only between a column's present and missing cells."""
@@ -111,7 +111,7 @@ class SortedColumns(NamedTuple):
 
     def levels(self, breaks: Bools) -> Levels:
         """Return the levels that start at the breaks."""
-        firsts, columns = np.flatnonzero(breaks), offsets_of(self.count(breaks))
+        firsts, columns = np.flatnonzero(breaks), offsets_of(self.tally(breaks))
         sizes = np.diff(firsts, append=len(breaks))
         unsaid = np.logical_or.reduceat(self.rows == _UNSTORED, firsts)
         unsaid[columns[:-1]] |= ~np.logical_or.reduceat(unsaid, columns[:-1])

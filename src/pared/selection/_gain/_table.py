@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array
 
 from pared._numeric import Bools, Floats, Ints, map_blocks
 from pared.selection._features import read_features
@@ -42,19 +42,31 @@ def read_table(X: Any, y: Any, categorical_features: Any, task: str) -> Table:
     """Read X as `read_features` does, and cut a numeric y at its quartiles."""
     guess = isinstance(categorical_features, str) and categorical_features == "auto"
     declared = None if guess else categorical_features
+    values: Any
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "iu":
         # Turning integers into floats would take longer than counting them does.
-        values, categorical = X, read_features(X[:1], declared).categorical
+        values, categorical = X, np.zeros(X.shape[1], bool)
+        if declared is not None:
+            categorical = read_features(X[:1], declared).categorical
     else:
         features = read_features(X, declared)
         values, categorical = features.values, features.categorical
-    target = read_target(y, values.shape[0], task)
-    classes = target.values if target.task == "classification" else _quarters(target.values)
-    return Table(_by_column(values), categorical, guess, classes)
+    by_column = values.tocsc() if isinstance(values, csr_array) else values
+    return Table(by_column, categorical, guess, _read_classes(y, values.shape[0], task))
 
 
-def _by_column(values: Any) -> Any:
-    return values.tocsc() if issparse(values) else values
+def _read_classes(y: Any, n_rows: int, task: str) -> Ints:
+    is_plain = type(y) is np.ndarray and y.shape == (n_rows,) and y.dtype.kind == "i"
+    # Codes that repeat, from 0 without a gap, are classes as they stand, and need no sorting.
+    if (
+        is_plain
+        and task == "auto"
+        and y.min() == 0 < y.max() < n_rows // 2
+        and np.bincount(y).all()
+    ):
+        return np.asarray(y.astype(np.int64))
+    target = read_target(y, n_rows, task)
+    return target.values if target.task == "classification" else _quarters(target.values)
 
 
 def _quarters(numbers: Floats) -> Ints:

@@ -73,7 +73,7 @@ class Elimination:
         """Move on to a subset, and say whether its equations are sound."""
         is_chosen = np.zeros(len(self._in_play), bool)
         is_chosen[chosen] = True
-        for column in np.flatnonzero(self._in_play & (is_chosen == self._adding)):
+        for column in np.flatnonzero(self._in_play & (is_chosen == self._adding)).tolist():
             if not self._eliminate(column):
                 return False
         # Dropping columns only makes sound equations sounder.

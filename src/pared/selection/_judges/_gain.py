@@ -23,7 +23,7 @@ class GainJudge(Judge):
             self.evidence.of(self.split(undivided, subset)) - self.prices[subset].sum()
             for subset in subsets
         ]
-        return np.array(bits) / self.evidence.n_rows
+        return np.asarray(np.divide(bits, self.evidence.n_rows))
 
     def walk(self, start: Ints, adding: bool) -> Walk:
         return _Growth(self, start) if adding else _Shrinkage(self, start, adding)

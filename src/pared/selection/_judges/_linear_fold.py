@@ -15,7 +15,7 @@ from pared.selection._judges._refit import Split
 from pared.selection._judges._shortcut import Problem
 
 _MAX_INFLATION = 1e7
-# Class scores, which aim at ±1, are equal when they are this close. The first class then wins.
+# Class scores, which aim at ±1, are equal when they are this close.
 _TIE = 1e-9
 
 
@@ -47,7 +47,7 @@ class LinearFold:
     ) -> None:
         self._columns, self._train, self._keeps_gram = columns, split.train, keeps_gram
         self.model, self.n_test = model, len(split.test)
-        self._weights = np.bincount(split.train, weights, columns.shape[1])
+        self._weights = np.bincount(split.train, weights, columns.shape[1]).astype(np.float64)
         self._roots = np.sqrt(weights)
 
         self._means = np.zeros(len(columns))
@@ -90,7 +90,7 @@ class LinearFold:
         return inverse if self.is_sound(self.risk(subset, inverse)) else None
 
     def risk(self, subset: Ints, inverse_factor: Floats) -> Risk:
-        diagonal = np.vecdot(inverse_factor, inverse_factor, axis=0)
+        diagonal = np.vecdot(inverse_factor.T, inverse_factor.T)
         energy = self.energies[subset].sum()
         return Risk(diagonal.sum(), energy, diagonal @ self.inverse_energies[subset])
 
@@ -175,7 +175,12 @@ def _encode_targets(problem: Problem, train: Ints) -> tuple[Ints, Floats]:
 
 @kernel
 def decide(outputs: Floats, classes: Ints, predictions: Floats) -> None:
-    """Turn outputs, (n_outputs, n_test), into predictions. The outputs are spoiled."""
+    """Turn outputs, (n_outputs, n_test), into predictions. The outputs are spoiled.
+
+    Where classes tie on some rows, the estimator's own rounding decides, so the first prediction
+    is NaN. Where they tie on every row, the model has learned nothing, and the first class wins.
+    """
+    n_tied = 0
     if len(classes) == 0:
         for row in range(len(predictions)):
             predictions[row] = outputs[0, row]
@@ -183,13 +188,28 @@ def decide(outputs: Floats, classes: Ints, predictions: Floats) -> None:
         first, second = classes[0], classes[1]
         for row in range(len(predictions)):
             predictions[row] = second if outputs[0, row] > _TIE else first
+            n_tied += abs(outputs[0, row]) <= _TIE
     else:
-        for output in range(len(classes)):
-            label = classes[output]
-            for row in range(len(predictions)):
-                wins = (output == 0) | (outputs[output, row] > outputs[0, row] + _TIE)
-                predictions[row] = label if wins else predictions[row]
-                outputs[0, row] = outputs[output, row] if wins else outputs[0, row]
+        n_tied = _pick_highest(outputs, classes, predictions)
+    if 0 < n_tied < len(predictions):
+        predictions[0] = np.nan
+
+
+@kernel(inline=True)
+def _pick_highest(outputs: Floats, classes: Ints, predictions: Floats) -> int:
+    """Leave each row's two highest outputs on top, and return how often they tie."""
+    for output in range(1, len(classes)):
+        label = classes[output]
+        for row in range(len(predictions)):
+            best, new = outputs[0, row], outputs[output, row]
+            leader = classes[0] if output == 1 else predictions[row]
+            second = -np.inf if output == 1 else outputs[1, row]
+            predictions[row] = label if new > best + _TIE else leader
+            outputs[0, row], outputs[1, row] = max(best, new), max(second, min(best, new))
+    n_tied = 0
+    for row in range(len(predictions)):
+        n_tied += outputs[0, row] - outputs[1, row] <= _TIE
+    return n_tied
 
 
 @kernel(reassociate=True)

@@ -1,10 +1,10 @@
 """What the searches share: making the judge, and keeping the subset that they find."""
 
+import sys
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
 from sklearn.base import MetaEstimatorMixin
 from sklearn.utils import check_array, check_consistent_length, get_tags
 from sklearn.utils.validation import validate_data
@@ -29,6 +29,7 @@ class Search(MetaEstimatorMixin, Selector):
     categorical_features: Any
     task: str
     n_jobs: int | None
+    verbose: bool
 
     def _prepare(self, X: Any, y: Any, groups: Any) -> tuple[Judge, Ints]:
         """Check the input, and return the judge and the groups that must stay."""
@@ -52,8 +53,7 @@ class Search(MetaEstimatorMixin, Selector):
     def _cv_judge(self, X: Any, y: Any, groups: Any) -> Judge:
         # A frame reaches the estimator as it is, since a pipeline may rely on its names and types.
         if not hasattr(X, "columns") or 0 in X.shape:
-            X = check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False)
-            X = csr_array(X) if issparse(X) else X
+            X = check_array(X, accept_sparse=["csr", "csc"], dtype=None, ensure_all_finite=False)
         validate_data(self, X, y, skip_check_array=True)
         y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
         y = y.ravel() if y.size == len(y) else y
@@ -78,6 +78,10 @@ class Search(MetaEstimatorMixin, Selector):
         self.map_ = ColumnSubset(self.n_features_in_, judge.groups.columns_of(subset))
         self.n_features_to_select_, self.score_ = len(subset), score
         self.support_ = self._get_support_mask()
+
+    def _report(self, event: str, n_columns: int, score: float) -> None:
+        if self.verbose:
+            print(f"{event}: {n_columns} kept, score {score:.6g}", file=sys.stderr)
 
     def _list_generated_folds(self) -> None:
         """A generator could be neither copied nor used for a second fit."""

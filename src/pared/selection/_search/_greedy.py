@@ -1,5 +1,6 @@
 """Greedy search: a subset that grows from below, one that shrinks from above, or both."""
 
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -54,7 +55,7 @@ class _Side:
 
 
 class GreedySearch:
-    """Runs a search. A group that either side has moved is settled, and neither moves it again."""
+    """A group that either side has moved is settled, and neither moves it again."""
 
     def __init__(self, judge: Judge, fixed: Ints, direction: str, size: int | None) -> None:
         self._judge, self._fixed, self._size = judge, fixed, size
@@ -66,21 +67,25 @@ class GreedySearch:
             self._sides.append(_Side(judge, fixed, True, self.history))
         if direction != "forward":
             self._sides.append(_Side(judge, everything, False, self.history))
-        winner = self._run()
-        self.subset, self.score = winner.walk.subset, winner.score
 
-    def _run(self) -> _Side:
+    def rounds(self) -> Iterator[Round]:
+        """Search, and yield each round as it ends."""
         moving = list(self._sides)
-        while True:
-            for side in self._sides:
-                if len(side.walk.subset) == self._size:
-                    return side
-            if not (moving and len(self._open)):
-                smaller, larger = self._sides[0], self._sides[-1]
-                return larger if self._judge.beats(larger.score, smaller.score) else smaller
+        while moving and len(self._open) and not self._at_size():
             side = moving.pop(0)
             if self._step(side):
                 moving.append(side)
+                yield self.history[-1]
+
+    def result(self) -> tuple[Ints, float]:
+        """Return the subset that the rounds have found, and its score."""
+        sides = self._at_size() or self._sides
+        smaller, larger = sides[0], sides[-1]
+        winner = larger if self._judge.beats(larger.score, smaller.score) else smaller
+        return winner.walk.subset, winner.score
+
+    def _at_size(self) -> list[_Side]:
+        return [side for side in self._sides if len(side.walk.subset) == self._size]
 
     def _step(self, side: _Side) -> bool:
         if not side.walk.adding and len(side.walk.subset) == 1:

@@ -43,6 +43,8 @@ class LVW(Search):
         The largest subset to draw, in which a group counts once and fixed columns count too.
     scoring, fixed_features, feature_groups, categorical_features, task, n_jobs
         As in `SubsetSearch`.
+    verbose : bool, default=False
+        Report the best score so far on standard error.
 
     Attributes
     ----------
@@ -75,6 +77,7 @@ class LVW(Search):
         categorical_features: Any = "auto",
         task: str = "auto",
         n_jobs: int | None = None,
+        verbose: bool = False,
     ) -> None:
         self.estimator = estimator
         self.patience = patience
@@ -88,6 +91,7 @@ class LVW(Search):
         self.categorical_features = categorical_features
         self.task = task
         self.n_jobs = n_jobs
+        self.verbose = verbose
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Search the columns of X, (n_samples, n_features). `groups` labels the rows for `cv`."""
@@ -105,6 +109,8 @@ class LVW(Search):
         # So many more trials are certain to follow, and can be scored together.
         while n_due := min(patience - search.n_failures, cap - len(search.history), _MAX_BATCH):
             search.run_trials(int(n_due))
+            n_columns = len(judge.groups.columns_of(search.subset))
+            self._report(f"Best of {len(search.history)}", n_columns, search.score)
         self._keep(judge, search.subset, search.score)
         self.history_, self.n_trials_ = search.history, len(search.history)
         return self

@@ -37,6 +37,8 @@ class SubsetSearch(Search):
         For information gain, as in `information_gain`.
     n_jobs : int, optional
         The number of threads, or of processes that refit; by default every core.
+    verbose : bool, default=False
+        Report each round on standard error.
 
     Attributes
     ----------
@@ -76,6 +78,7 @@ class SubsetSearch(Search):
         categorical_features: Any = "auto",
         task: str = "auto",
         n_jobs: int | None = None,
+        verbose: bool = False,
     ) -> None:
         self.estimator = estimator
         self.direction = direction
@@ -87,6 +90,7 @@ class SubsetSearch(Search):
         self.categorical_features = categorical_features
         self.task = task
         self.n_jobs = n_jobs
+        self.verbose = verbose
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Search the columns of X, (n_samples, n_features). `groups` labels the rows for `cv`."""
@@ -99,7 +103,9 @@ class SubsetSearch(Search):
                 "It counts the fixed ones too."
             )
         search = GreedySearch(judge, fixed, self.direction, size)
-        self._keep(judge, search.subset, search.score)
+        for step in search.rounds():
+            self._report(f"{step.action.title()} {step.moved}", len(step.columns), step.score)
+        self._keep(judge, *search.result())
         self.history_ = search.history
         self.order_ = judge.groups.take(search.order()).columns
         return self
