@@ -5,8 +5,10 @@ reads another table's cells the same way, and an `Encoder` makes a matrix of eit
 """
 
 from pared.table._column import Column, Target
+from pared.table._companions import row_labels, split_column
 from pared.table._csv_text import csv_text
 from pared.table._dataset import Dataset, understand
+from pared.table._distances import Distances, read_distances
 from pared.table._encoder import Encoder
 from pared.table._frames import table_from_frame
 from pared.table._options import ColumnOptions, ReadOptions
@@ -19,6 +21,7 @@ __all__ = [
     "Column",
     "ColumnOptions",
     "Dataset",
+    "Distances",
     "Encoder",
     "ReadOptions",
     "Readout",
@@ -28,8 +31,11 @@ __all__ = [
     "TableError",
     "Target",
     "csv_text",
+    "read_distances",
     "read_table",
     "read_values",
+    "row_labels",
+    "split_column",
     "stream_table",
     "table_from_frame",
     "understand",

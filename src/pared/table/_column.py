@@ -6,7 +6,7 @@ import msgspec
 
 from pared.table._options import DateOrder, Task
 
-Kind: TypeAlias = Literal["number", "category", "date", "time"]
+Kind: TypeAlias = Literal["number", "category", "date", "time", "distance"]
 Label: TypeAlias = str | int | float | bool
 
 
@@ -17,6 +17,7 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     ----------
     kind
         A category becomes its place in `levels`, a date days since 1970, and a time hours.
+        A distance is a number that may be neither missing nor negative.
     position, table_width, target_position
         Where the column stood, by which it is found in a file that has no header.
     levels

@@ -59,6 +59,11 @@ class Dataset:
     set_aside: dict[str, str]
     notes: tuple[str, ...]
 
+    @property
+    def n_classes(self) -> int:
+        """0 where the target is a number, or there is none."""
+        return len(self.target.classes) if self.target else 0
+
     @cached_property
     def categorical(self) -> Bools:
         return np.array([column.kind == "category" for column in self.columns], dtype=np.bool_)

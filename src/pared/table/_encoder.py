@@ -66,6 +66,12 @@ class Encoder(Record, frozen=True, tag="encoder"):
         order = np.argsort(sources, kind="stable")
         return cls(sources[order], shown[order], centers[order], scales[order], implied)
 
+    @classmethod
+    def identity(cls, n_inputs: int) -> Self:
+        """Return the encoder that leaves numbers as they are."""
+        shown, implied = np.full(n_inputs, NUMBER), np.full(n_inputs, NOTHING)
+        return cls(np.arange(n_inputs), shown, np.zeros(n_inputs), np.ones(n_inputs), implied)
+
     @property
     def n_inputs(self) -> int:
         return len(self.implied)

@@ -17,6 +17,8 @@ from pared.table._table import Table, TableError
 from pared.table._wording import counted, quoted
 from pared.table._words import category_codes, read_words
 
+_NUMERIC = ("number", "distance")
+
 
 @dataclass(frozen=True, eq=False)
 class Readout:
@@ -51,14 +53,16 @@ def read_values(table: Table, columns: Sequence[Column]) -> Readout:
     found = dict(zip(locate(table, columns), columns, strict=True))
     table = _as_learned(table, found)
     missing = Missing(table.reading)
-    numbers = read_numbers(table, [name for name in found if found[name].kind == "number"])
+    numbers = read_numbers(table, [name for name in found if found[name].kind in _NUMERIC])
     words = read_words(table, [name for name in found if found[name].kind == "category"])
     read = []
     for name, column in found.items():
-        if column.kind == "number":
+        if column.kind == "number" or column.kind == "distance":
             require_numbers(table, name, numbers[name])
             codes = [code for code in column.missing_codes if code not in missing.real_numbers]
             read.append(measurements(name, numbers[name], codes, remarks))
+            if column.kind == "distance" and len(flawed := np.flatnonzero(~(read[-1] >= 0))):
+                raise table.bad_cell(name, flawed[0], "is not a distance", "another table")
         elif column.kind == "category":
             values, unseen = category_codes(words[name], column.levels, missing)
             read.append(values)

@@ -1,0 +1,84 @@
+"""Reading a table as the distances between named things."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pared._numeric import Floats, Ints
+from pared.table._column import Column
+from pared.table._names import tidy_name
+from pared.table._stacks import stacked_text
+from pared.table._table import Table, TableError
+from pared.table._values import read_values
+from pared.table._wording import counted, quoted
+
+# Of the largest distance: more than printing a number to seven digits would explain.
+_ASYMMETRY = 1e-6
+
+
+class Distances(NamedTuple):
+    """A symmetric matrix, whose rows are in the order of its columns."""
+
+    columns: tuple[Column, ...]
+    matrix: Floats
+
+
+def read_distances(table: Table) -> Distances:
+    """Read a square matrix, with or without a first column of labels. One triangle may be empty.
+
+    Raises
+    ------
+    TableError
+        If it is not square, symmetric and non-negative with a zero diagonal.
+
+    Examples
+    --------
+    >>> from pared.table import table_from_frame
+    >>> towns = {"town": ["Ayr", "Bath"], "Ayr": [0, 390], "Bath": [None, 0]}
+    >>> read_distances(table_from_frame(towns)).matrix
+    array([[  0., 390.],
+           [390.,   0.]])
+    """
+    size, width = len(table), len(table.names)
+    labels = [tidy_name(label or "") for label in stacked_text([table[table.names[0]]])]
+    if width != size + 1 and (width != size or set(labels) & set(table.names[1:]) - {"0"}):
+        raise TableError(
+            f"{table.source.name} has {counted(size, 'row')} and {counted(width, 'column')}, so it "
+            "is not a square matrix. Give a row and a column for each thing, with its label in the "
+            "header and in the first column."
+        )
+    names = table.names[-size:]
+    rows = _rows_of(table, names, labels) if width > size else np.arange(size)
+    columns = [Column(name, "number", j, width) for j, name in enumerate(names, width - size)]
+    given = read_values(table, columns).values[rows]
+    matrix = np.where(np.isnan(given), given.T, given)
+    np.fill_diagonal(matrix, np.nan_to_num(matrix.diagonal()))
+
+    tolerance = _ASYMMETRY * np.nanmax(matrix)
+    for flawed, problem in [
+        (np.isnan(matrix), "is missing"),
+        (given < 0, "is negative"),
+        (np.diag(matrix.diagonal() > tolerance), "is not 0"),
+        (abs(matrix - matrix.T) > tolerance, "is not the same both ways: it must be symmetric"),
+    ]:
+        for i, j in np.argwhere(flawed)[:1]:
+            raise TableError(
+                f"{table.source.place(table.lines[rows[i]])}: the distance from {quoted(names[i])} "
+                f"to {quoted(names[j])} {problem}. Correct the cell."
+            )
+    distances = (Column(each.name, "distance", each.position, width) for each in columns)
+    return Distances(tuple(distances), (matrix + matrix.T) / 2)
+
+
+def _rows_of(table: Table, names: list[str], labels: list[str]) -> Ints:
+    """Return the row that is labelled with each column's name."""
+    row_of = {label: row for row, label in enumerate(labels)}
+    absent = [name for name in names if name not in row_of]
+    if len(absent) == len(names):  # Rows are labelled another way, so they go by their place.
+        return np.arange(len(names))
+    if absent:
+        raise TableError(
+            f"{table.source.name}: no row is labelled {quoted(absent[0])}, as a column is. Give "
+            "rows and columns the same labels."
+        )
+    return np.array([row_of[name] for name in names])
