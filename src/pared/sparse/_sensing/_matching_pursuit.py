@@ -1,0 +1,128 @@
+"""Orthogonal matching pursuit on one signal.
+
+Coding many short rows pays for a Gram matrix of all atoms. One long signal does not, and an
+operator has none, so this keeps orthonormal axes for the chosen atoms instead.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg
+
+from pared._estimator import check_count
+from pared._numeric import Floats, require_memory
+from pared.sparse._sensing._atoms import Atoms, Numbers, dense_product
+from pared.sparse._sensing._problem import Problem, Recovery, length
+
+_NEGLIGIBLE = 1e-14  # An atom shorter than this share of the longest is a rounded zero.
+_TIE = 1 - 1e-12
+_ORTHOGONAL = 1e-10  # The cosine below which an atom has nothing to say about the residual.
+_FIRST_ROOM = 256
+
+
+def matching_pursuit(
+    A: Any, y: ArrayLike, n_nonzero_coefs: int | None = None, noise: float = 0.0
+) -> Recovery:
+    """Fit y with few atoms, by orthogonal matching pursuit.
+
+    Each step adds the atom at the smallest angle to the residual, the first of any that tie, and
+    refits them all by least squares.
+
+    Parameters
+    ----------
+    A : array, sparse matrix or LinearOperator of shape (n_measurements, n_atoms)
+        Real or complex. The atoms need not have equal lengths.
+    y : array of shape (n_measurements,)
+    n_nonzero_coefs : int, optional
+        The most atoms to use. Fewer are used if they fit y, or if no other would help.
+    noise : float
+        Stop once ‖As − y‖₂ is this small.
+
+    Returns
+    -------
+    Recovery
+        Never `optimal`, since a greedy choice proves nothing.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> A = np.random.default_rng(0).standard_normal((20, 50))
+    >>> recovery = matching_pursuit(A, 3 * A[:, 7] - A[:, 30], n_nonzero_coefs=5)
+    >>> np.flatnonzero(recovery.coef), recovery.residual < 1e-12
+    (array([ 7, 30]), True)
+    """
+    return greedy_fit(Problem(Atoms(A), y, noise), n_nonzero_coefs)
+
+
+def greedy_fit(problem: Problem, n_nonzero_coefs: int | None) -> Recovery:
+    atoms = problem.atoms
+    limit = min(atoms.n_rows, atoms.n_atoms)
+    if n_nonzero_coefs is not None:
+        limit = min(limit, check_count(n_nonzero_coefs, "n_nonzero_coefs"))
+    weights, enough = _reciprocal(atoms.lengths), max(problem.noise, problem.rounding)
+    span, chosen, residual = _Span(atoms), list[int](), problem.y.copy()
+
+    while len(chosen) < limit and (misfit := length(residual)) > enough:
+        strengths = np.abs(atoms.correlate(residual)) * weights
+        best = int(np.argmax(strengths >= _TIE * strengths.max()))
+        if strengths[best] <= _ORTHOGONAL * misfit + _NEGLIGIBLE:
+            break
+        axis = span.add(atoms.atom(best), limit)
+        residual -= np.vdot(axis, residual) * axis
+        chosen.append(best)
+        weights[best] = 0
+
+    coef = np.zeros(atoms.n_atoms, problem.dtype)
+    coef[chosen] = span.express(problem.y)
+    return Recovery(coef * problem.unit, problem.misfit(coef) * problem.unit, optimal=False)
+
+
+def _reciprocal(lengths: Floats) -> Floats:
+    return 1 / np.where(lengths > _NEGLIGIBLE * lengths.max(), lengths, np.inf)
+
+
+class _Span:
+    """The QR factors of the chosen atoms, by Gram-Schmidt."""
+
+    def __init__(self, atoms: Atoms) -> None:
+        self._axes: Numbers = np.empty((0, atoms.n_rows), atoms.dtype)
+        self._coordinates: Numbers = np.empty((0, 0), atoms.dtype)  # A row for each atom.
+        self._size = 0
+
+    def add(self, atom: Numbers, limit: int) -> Numbers:
+        """Return the new axis. `limit` is the most atoms that will ever be added."""
+        size = self._size
+        if size == len(self._axes):
+            self._grow(min(max(size, _FIRST_ROOM), limit - size))
+        axes, coordinates, outside = self._axes[:size], self._coordinates[size], length(atom)
+        for _ in range(2):  # Twice is enough, and once if little of the atom cancelled.
+            overlaps = dense_product(axes, atom.conj()).conj()
+            atom -= dense_product(axes.T, overlaps)
+            coordinates[:size] += overlaps
+            before, outside = outside, length(atom)
+            if outside > before / 2:
+                break
+        coordinates[size] = outside
+        axis = self._axes[size] = atom / outside
+        self._size += 1
+        return axis
+
+    def express(self, y: Numbers) -> Numbers:
+        """Return the least-squares coefficients of the atoms."""
+        size = self._size
+        along = (self._axes[:size] @ y.conj()).conj()
+        return linalg.solve_triangular(self._coordinates[:size, :size].T, along, check_finite=False)
+
+    def _grow(self, extra: int) -> None:
+        old, n_rows = self._axes.shape
+        room = old + extra
+        require_memory(
+            float(self._axes.itemsize * room * (n_rows + room)),
+            f"Matching pursuit with {room:,} atoms of {n_rows:,} rows",
+            "Lower n_nonzero_coefs, or use basis_pursuit, which stores no atoms of an operator.",
+        )
+        axes = np.empty((room, n_rows), self._axes.dtype)
+        coordinates = np.zeros((room, room), self._axes.dtype)
+        axes[:old], coordinates[:old, :old] = self._axes, self._coordinates
+        self._axes, self._coordinates = axes, coordinates
