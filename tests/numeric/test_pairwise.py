@@ -1,12 +1,16 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
 from pared._numeric.pairwise import (
     TiledMatrix,
+    _scaling,
     _symmetric,
     project,
     rbf_fill,
+    scale_tiles,
     squared_manhattan_fill,
 )
 
@@ -57,4 +61,34 @@ def test_only_tiles_without_room_are_made_again_and_no_digit_changes(monkeypatch
     np.testing.assert_array_equal(operator.times(block), expected)
     np.testing.assert_array_equal(operator.times(block), expected)
     np.testing.assert_allclose(expected, rbf(rows, rows)[1] @ block, atol=1e-11)
-    assert len(made) == 10 + (10 - n_kept)
+    assert len(made) == 1 + 10 + (10 - n_kept)  # A sample, then two products.
+
+
+def normal(n_columns):
+    return np.random.default_rng(0).normal(size=(900, n_columns))
+
+
+@pytest.mark.parametrize(
+    ("fill", "rows", "squared_distances", "is_enough"),
+    [
+        (partial(rbf_fill, gamma=0.05), normal(20), False, True),
+        (partial(rbf_fill, gamma=1e-7), normal(20), False, False),  # Nearly constant.
+        (squared_manhattan_fill, normal(20), True, True),
+        (partial(rbf_fill, gamma=0.01), normal(1), False, False),  # Faint axes.
+        (partial(rbf_fill, gamma=1.0), normal(20), False, False),  # Nearly the identity.
+        (squared_manhattan_fill, normal(20) * 1e-21, True, False),
+        (squared_manhattan_fill, normal(20) * 1e21, True, False),
+    ],
+)
+def test_float32_is_used_only_where_it_is_enough(
+    monkeypatch, fill, rows, squared_distances, is_enough
+):
+    tiled = TiledMatrix(fill(rows), rows)
+    expected = scale_tiles(tiled, 4, squared_distances).coordinates
+    monkeypatch.setattr(_scaling, "_MOST_FLOAT64_ROWS", 0)
+
+    coordinates = scale_tiles(tiled, 4, squared_distances).coordinates
+
+    errors = np.linalg.norm(coordinates - expected, axis=0) / np.linalg.norm(expected, axis=0)
+    assert errors.max() < 1e-5
+    assert errors.any() == is_enough

@@ -81,9 +81,13 @@ def check_squarable(longest_distance: float) -> None:
 def _survey(matrix: NDArray[Any], top: int) -> Floats:
     """Return a strip's lowest and highest up to the diagonal, and its worst gap to its mirror."""
     rows, found = slice(top, top + TILE), []
+    room = np.empty((2, TILE, TILE + 8), matrix.dtype)  # At 256 apart, rows share cache sets.
     for left in range(0, top + 1, TILE):
         tile = matrix[rows, left : left + TILE]
-        gaps = tile - matrix[left : left + TILE, rows].T
-        found.append((-tile.min(), tile.max(), np.abs(gaps, out=gaps).max()))
+        mirror, gaps = room[0, : tile.shape[1], : len(tile)], room[1, : len(tile), : tile.shape[1]]
+        mirror[:] = matrix[left : left + TILE, rows]  # Only what is in cache is quick to transpose.
+        gaps[:] = mirror.T
+        gaps -= tile
+        found.append((-tile.min(), tile.max(), np.maximum(gaps.max(), -gaps.min())))
     extremes: Floats = np.max(found, axis=0) * np.array([-1.0, 1.0, 1.0])
     return extremes

@@ -10,17 +10,12 @@ from pared._estimator import check_count
 from pared._maps import LinearMap, OrderedMap
 from pared._maps._kernel import DistanceMap, Kernel, KernelMap
 from pared._numeric import Floats, Matrix, require_memory
-from pared._numeric.eigen import SymmetricOperator, with_standard_signs
-from pared._numeric.eigen.scaling import Scaling, classical_scaling
-from pared._numeric.pairwise import TILE, Between, TiledMatrix, fill_from, squares_fill
+from pared._numeric.eigen import with_standard_signs
+from pared._numeric.eigen.scaling import Scaling
+from pared._numeric.pairwise import TILE, Between, TiledMatrix, fill_from, scale_tiles, squares_fill
 from pared.reduction._matrix_checks import check_distances, check_symmetric
 from pared.reduction._pair_functions import FunctionMap
 from pared.reduction._spectrum import find_spectrum
-
-_TOLERANCE = 1e-10
-_MOST_WHOLE_ROWS = 800  # Up to here, making the whole matrix is quickest,
-_WHOLE_SHARE = 1 / 8  # as it is at any size for more than this share of the axes.
-_WHOLE_COPIES = 6  # The matrix, its centred copy, and LAPACK's own, with its work and its vectors.
 
 
 class Fitted(NamedTuple):
@@ -61,7 +56,7 @@ def scale_points(rows: Matrix, count: int) -> Fitted:
 def scale_by_kernel(kernel: Kernel, rows: Floats, count: int, n_jobs: int | None = None) -> Fitted:
     """Scale the values of one of the kernels that a model file can hold."""
     matrix = TiledMatrix(kernel.against(rows), rows, n_jobs)
-    scaling = _scale(matrix, count, squared_distances=kernel.name == "squared-manhattan")
+    scaling = scale_tiles(matrix, count, squared_distances=kernel.name == "squared-manhattan")
     return _fitted(scaling, lambda placing: KernelMap(kernel, rows, placing))
 
 
@@ -70,51 +65,27 @@ def scale_by_function(
 ) -> Fitted:
     """Scale the values that `between` gives for all pairs of two sets of rows."""
     matrix = TiledMatrix(fill_from(between, rows), rows, n_jobs)
-    scaling = _scale(matrix, count, squared_distances)
+    scaling = scale_tiles(matrix, count, squared_distances)
     return _fitted(scaling, lambda placing: FunctionMap(between, rows, placing))
 
 
 def scale_distances(distances: NDArray[Any], count: int) -> Fitted:
     """Scale a matrix of distances."""
     check_distances(distances)
-    scaling = _scale(TiledMatrix(squares_fill, distances), count, True, distances.dtype)
+    scaling = scale_tiles(TiledMatrix(squares_fill, distances), count, True, distances.dtype)
     return _fitted(scaling, DistanceMap)
 
 
 def scale_kernel_values(values: NDArray[Any], count: int, n_jobs: int | None) -> Fitted:
     """Scale a matrix of kernel values."""
     check_symmetric(values, "kernel")
-    scaling = _scale(TiledMatrix(_copy_tile, values, n_jobs), count, False, values.dtype)
+    scaling = scale_tiles(TiledMatrix(_copy_tile, values, n_jobs), count, False, values.dtype)
     return _fitted(scaling, lambda placing: placing)
 
 
 def _copy_tile(values: NDArray[Any], first: int, tile: Floats) -> None:
     part = values[:, first : first + TILE]
     tile[: part.shape[0], : part.shape[1]] = part
-
-
-def _scale(
-    tiled: TiledMatrix, count: int, squared_distances: bool, dtype: Any = np.float64
-) -> Scaling:
-    matrix: Floats | SymmetricOperator
-    job = f"Finding {count:,} axes of {tiled.size:,} rows"
-    if tiled.size <= _MOST_WHOLE_ROWS or count > _WHOLE_SHARE * tiled.size:
-        require_memory(8 * _WHOLE_COPIES * tiled.size**2, job, "Set n_components to fewer.")
-        matrix = tiled.whole()
-    else:
-        require_memory(64 * count * tiled.size, job, "Set n_components to fewer.")
-        matrix = tiled.operator()
-    scaling = classical_scaling(
-        matrix,
-        count,
-        squared_distances=squared_distances,
-        precision=float(np.finfo(dtype).eps),
-        tolerance=_TOLERANCE,
-    )
-    if count == tiled.size and squared_distances:
-        # The lowest is left out as if it were zero. It need not be, and the trace tells it.
-        scaling.eigenvalues[-1] = min(scaling.means.sum() / 2 - scaling.eigenvalues.sum(), 0.0)
-    return scaling
 
 
 def _fitted(scaling: Scaling, make_map: Callable[[LinearMap], OrderedMap]) -> Fitted:

@@ -39,7 +39,7 @@ def block_lanczos(
         if space.length < count or not (space.is_full or out_of_passes or passes >= next_look):
             continue
         values, weights, residuals = space.ritz_pairs()
-        floor = max(negligible, _ROUNDING * np.abs(values).max())
+        floor = max(negligible, max(_ROUNDING, operator.rounding) * np.abs(values).max())
         allowed = np.maximum(tolerance * np.abs(values[:count]), floor or _TINY)
         excess = float((residuals[:count] / allowed).max())
         converged = excess <= 1

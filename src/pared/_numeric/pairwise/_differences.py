@@ -11,7 +11,7 @@ import numpy as np
 from pared._numeric import Floats, kernel
 from pared._numeric._exp import exp
 from pared._numeric._uncounted import uncounted
-from pared._numeric.pairwise._tiles import TILE, Fill, aligned_floats
+from pared._numeric.pairwise._tiles import TILE, Fill, aligned
 from pared._numeric.search.tiles import PANEL_ROWS
 from pared._numeric.simd import LANES, load, multiply_add, splat, store
 
@@ -43,7 +43,7 @@ def _pack_panels(rows: Floats) -> Floats:
     """Put row i at `panels[i // 32, :, i % 32]`. The last row is repeated to the end."""
     n_panels = -(-len(rows) // PANEL_ROWS)
     places = np.arange(n_panels * PANEL_ROWS).reshape(n_panels, PANEL_ROWS)
-    panels = aligned_floats(n_panels, rows.shape[1], PANEL_ROWS)
+    panels = aligned(np.float64, n_panels, rows.shape[1], PANEL_ROWS)
     panels[:] = rows.take(places, axis=0, mode="clip").transpose(0, 2, 1)
     return panels
 

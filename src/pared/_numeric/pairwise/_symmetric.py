@@ -1,132 +1,118 @@
 """A symmetric matrix of any size, in a fixed amount of memory."""
 
 import math
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import psutil
+from numpy.typing import NDArray
 
-from pared._numeric import Floats, Matrix, kernel, map_blocks
-from pared._numeric._uncounted import uncounted
+from pared._numeric import Floats, Matrix, map_blocks
 from pared._numeric.eigen import SymmetricOperator
-from pared._numeric.pairwise._tiles import TILE, Fill, aligned_floats
-from pared._numeric.simd import LANES, load, multiply_add, splat, store
+from pared._numeric.pairwise._product import PACKED_SHAPE, multiply_tile, pack_tile
+from pared._numeric.pairwise._tiles import TILE, Fill, aligned
+from pared._numeric.simd import LANES
 
-MOST_KEPT_BYTES = 2**31  # The whole triangle of 23,000 rows.
+MOST_KEPT_BYTES = 2**31  # The whole triangle of 23,000 rows in float64, and of 32,000 in float32.
 
-_TILE_BYTES = 8 * TILE**2
 _SHARE_TILES = 200  # A share has its own sums, which so many tiles make worth clearing and adding.
 _MOST_SHARES = 16
 _ROUND_TILES = 2**13  # Ctrl-C waits for one share of a round.
 
 
 class TiledMatrix:
-    """The values of all pairs of rows, as the tiles on and below the diagonal.
-
-    As many tiles are kept as there is room for, and the others are made again for each product.
-    How many were kept changes no digit of a result.
-    """
+    """The values of all pairs of rows, as the tiles on and below the diagonal."""
 
     def __init__(self, fill: Fill, rows: Matrix, n_jobs: int | None = None) -> None:
         self.fill, self.rows, self.n_jobs = fill, rows, n_jobs
         self.size = rows.shape[0]
-        self.n_strips = -(-self.size // TILE)
-        self.n_tiles = self.n_strips * (self.n_strips + 1) // 2
+        self.n_tiles = math.comb(-(-self.size // TILE) + 1, 2)
+
+    def values(self, top: int, left: int, room: Floats) -> Floats:
+        """Make a tile in `room`, (TILE, TILE), and return the part of it that is in the matrix."""
+        self.fill(self.rows[top : top + TILE], left, room)
+        return room[: self.size - top, : self.size - left]
+
+    @cached_property
+    def first_tile(self) -> Floats:
+        """A sample of the values."""
+        return self.values(0, 0, aligned(np.float64, TILE, TILE))
 
     def whole(self) -> Floats:
         """Return the matrix, (size, size)."""
         matrix = np.empty((self.size, self.size))
 
         def copy_tile(number: int, _: int) -> None:
-            (top, left), tile = _corner(number), aligned_floats(TILE, TILE)
-            self.fill(self.rows[top : top + TILE], left, tile)
-            values = tile[: self.size - top, : self.size - left]
+            top, left = _corner(number)
+            values = self.values(top, left, aligned(np.float64, TILE, TILE))
             matrix[top : top + TILE, left : left + TILE] = values
             matrix[left : left + TILE, top : top + TILE] = values.T
 
         map_blocks(copy_tile, self.n_tiles, 1, self.n_jobs)
         return matrix
 
-    def operator(self) -> SymmetricOperator:
-        """Return the matrix as an operator, which holds the kept tiles for as long as it lives."""
+    def operator(self, dtype: type[np.floating[Any]] = np.float64) -> SymmetricOperator:
+        """Return the matrix as an operator that stores and multiplies in `dtype`.
+
+        It keeps as many tiles as there is room for, and makes the others again for each product.
+        How many it kept changes no digit. A product beyond `dtype` raises OverflowError.
+        """
+        rounding = float(np.finfo(dtype).eps) / 4
+        return SymmetricOperator(self.size, _Products(self, dtype), LANES, rounding)
+
+
+class _Products:
+    def __init__(self, matrix: TiledMatrix, dtype: type[np.floating[Any]]) -> None:
+        self.matrix, self.dtype = matrix, dtype
         room = min(MOST_KEPT_BYTES, psutil.virtual_memory().available // 3)
-        kept = aligned_floats(min(self.n_tiles, room // _TILE_BYTES), TILE, TILE)
-        return SymmetricOperator(self.size, partial(self._times, kept, set()), block_size=LANES)
+        n_kept = min(matrix.n_tiles, room // (np.dtype(dtype).itemsize * TILE**2))
+        self.kept = aligned(dtype, n_kept, *PACKED_SHAPE)
+        self.n_ready = 0
+        self.n_shares = min(2 * math.ceil(matrix.n_tiles / _SHARE_TILES / 2), _MOST_SHARES)
+        # Taking a typical value out spends the digits on the differences, and leaves no subnormals.
+        self.shift = float(matrix.first_tile.mean())
 
-    def _times(self, kept: Floats, made: set[int], block: Floats) -> Floats:
-        width = block.shape[1]
-        padded = np.pad(block, [(0, -self.size % TILE), (0, -width % LANES)])
-        vectors = aligned_floats(padded.shape[1] // LANES, len(padded), LANES)
-        vectors[:] = padded.reshape(len(padded), -1, LANES).transpose(1, 0, 2)
-        n_shares = min(2 * math.ceil(self.n_tiles / _SHARE_TILES / 2), _MOST_SHARES)
-        images = aligned_floats(n_shares, *vectors.shape)
+    @np.errstate(over="ignore", invalid="ignore")
+    def __call__(self, block: Floats) -> Floats:
+        (size, width), n_tiles = block.shape, self.matrix.n_tiles
+        vectors = aligned(self.dtype, -(-width // LANES), size + -size % TILE, LANES)
+        vectors[:] = 0.0
+        for group, first in zip(vectors, range(0, width, LANES), strict=True):
+            group[:size, : width - first] = block[:, first : first + LANES]
+        images = aligned(self.dtype, self.n_shares, *vectors.shape)
+        images[:] = 0.0
 
-        def multiply_share(numbers: range, share: int, _: int) -> None:
-            spare = aligned_floats(TILE, TILE)
-            if numbers.start == 0:
-                images[share] = 0.0
-            for number in numbers[share::n_shares]:
-                top, left = _corner(number)
-                tile = kept[number] if number < len(kept) else spare
-                if number not in made:
-                    self._make(top, left, tile)
-                if tile is not spare:
-                    made.add(number)
-                _multiply(tile, top, left, self.size, vectors, images[share])
+        for first in range(0, n_tiles, _ROUND_TILES):
+            numbers = range(first, min(first + _ROUND_TILES, n_tiles))
+            work = partial(self._multiply_share, vectors, images, numbers)
+            map_blocks(work, self.n_shares, 1, self.matrix.n_jobs)
+        self.n_ready = len(self.kept)
 
-        for first in range(0, self.n_tiles, _ROUND_TILES):
-            numbers = range(first, min(first + _ROUND_TILES, self.n_tiles))
-            map_blocks(partial(multiply_share, numbers), n_shares, 1, self.n_jobs)
-        product: Floats = np.hstack(images.sum(axis=0))[: self.size, :width]
+        product: Floats = np.hstack(images.sum(axis=0), dtype=np.float64)[:size, :width]
+        product += self.shift * np.einsum("ij->j", block)
+        if not np.isfinite(product).all():
+            raise OverflowError("The values of the kernel are too large. Scale X down.")
         return product
 
-    def _make(self, top: int, left: int, tile: Floats) -> None:
-        tile[self.size - top :] = 0.0
-        self.fill(self.rows[top : top + TILE], left, tile)
-        if top == left:  # Every tile is used twice, and this one is its own mirror image.
-            tile[: self.size - top, : self.size - left] *= 0.5
+    def _multiply_share(
+        self, vectors: NDArray[Any], images: NDArray[Any], numbers: range, share: int, _: int
+    ) -> None:
+        tile, spare = aligned(np.float64, TILE, TILE), aligned(self.dtype, *PACKED_SHAPE)
+        groups = list(zip(vectors, images[share], strict=True))
+        for number in numbers[share :: self.n_shares]:
+            top, left = _corner(number)
+            packed = self.kept[number] if number < len(self.kept) else spare
+            if number >= self.n_ready:
+                n_rows, n_columns = self.matrix.values(top, left, tile).shape
+                tile[n_rows:] = tile[:, n_columns:] = 0.0
+                # Every tile is used twice, and one on the diagonal is its own mirror image.
+                pack_tile(tile, self.shift, 0.5 if top == left else 1.0, packed)
+            for group in groups:
+                multiply_tile(packed, top, left, *group)
 
 
 def _corner(number: int) -> tuple[int, int]:
     """Return the first row and column of a tile. Tiles are numbered strip by strip."""
     strip = (math.isqrt(8 * number + 1) - 1) // 2
     return strip * TILE, (number - strip * (strip + 1) // 2) * TILE
-
-
-@uncounted
-@kernel
-def _multiply(
-    tile: Floats, top: int, left: int, size: int, vectors: Floats, images: Floats
-) -> None:
-    """Add the products of a tile and of its mirror image with each group of 16 vectors.
-
-    A lane holds one vector, so nothing is summed across lanes. Four rows share each load.
-    """
-    for group in range(len(vectors)):
-        vector, image = vectors[group], images[group]
-        for row in range(0, min(TILE, size - top), 4):
-            at = top + row
-            first, second = load(vector, (at, 0)), load(vector, (at + 1, 0))
-            third, fourth = load(vector, (at + 2, 0)), load(vector, (at + 3, 0))
-            a = b = c = d = splat(0.0)
-            for column in range(min(TILE, size - left)):
-                factors, sums = load(vector, (left + column, 0)), load(image, (left + column, 0))
-                a, sums = _add_cell(tile[row, column], a, factors, sums, first)
-                b, sums = _add_cell(tile[row + 1, column], b, factors, sums, second)
-                c, sums = _add_cell(tile[row + 2, column], c, factors, sums, third)
-                d, sums = _add_cell(tile[row + 3, column], d, factors, sums, fourth)
-                store(image, (left + column, 0), sums)
-            row_sums = a, b, c, d
-            for each in range(4):
-                store(image, (at + each, 0), load(image, (at + each, 0)) + row_sums[each])
-
-
-@kernel(inline=True)
-def _add_cell(
-    value: float, row_sums: Any, column_factors: Any, column_sums: Any, row_factors: Any
-) -> Any:
-    cell = splat(value)
-    return multiply_add(cell, column_factors, row_sums), multiply_add(
-        cell, row_factors, column_sums
-    )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pared._numeric import Floats, Matrix, map_blocks
 from pared._numeric.search.tiles import aligned_singles
@@ -12,16 +13,16 @@ TILE = 256  # The side of a square that stays in the second cache while it is us
 
 # `fill(queries, first, tile)` sets `tile[i, j]` to the value of query i and fitted row `first + j`.
 # There are at most TILE queries, and `first` is a multiple of TILE. Where the queries or the rows
-# end before the tile does, the rest of it may be left alone or given any finite values.
+# end before the tile does, the rest of it may hold anything.
 Fill: TypeAlias = Callable[[Any, int, Floats], None]
 
 # `between(queries, rows)` returns the value of each query with each row.
 Between: TypeAlias = Callable[[Any, Any], Floats]
 
 
-def aligned_floats(*shape: int) -> Floats:
-    """Return an unfilled float64 array in which no vector straddles cache lines needlessly."""
-    return aligned_singles(*shape[:-1], 2 * shape[-1]).view(np.float64)
+def aligned(dtype: type[np.floating[Any]], *shape: int) -> NDArray[Any]:
+    """Return an unfilled float32 or float64 array that begins where a cache line does."""
+    return aligned_singles(*shape[:-1], shape[-1] * np.dtype(dtype).itemsize // 4).view(dtype)
 
 
 def fill_from(between: Between, rows: Matrix) -> Fill:
@@ -53,7 +54,7 @@ def project(fill: Fill, queries: Matrix, means: Floats, axes: Floats) -> Floats:
 
     @np.errstate(over="ignore", invalid="ignore")
     def project_block(start: int, stop: int) -> None:
-        block, tile = queries[start:stop], aligned_floats(TILE, TILE)
+        block, tile = queries[start:stop], aligned(np.float64, TILE, TILE)
         for first in range(0, len(means), TILE):
             fill(block, first, tile)
             values = tile[: stop - start, : len(means) - first]
