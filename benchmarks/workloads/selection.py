@@ -68,19 +68,26 @@ def our_search(learner, direction, size, inputs):
     return lambda: {"subset": search.fit(inputs["X"], inputs["y"]).get_support(indices=True)}
 
 
-def scikit_learn_search(learner, direction, size, inputs):
+def scikit_learn_search(learner, direction, size, n_jobs, inputs):
+    """It counts right answers, since rounding in a mean of shares would decide its ties."""
     from sklearn.feature_selection import SequentialFeatureSelector
+    from sklearn.metrics import accuracy_score, make_scorer
 
+    scoring = make_scorer(accuracy_score, normalize=False)
     search = SequentialFeatureSelector(
-        make(learner), n_features_to_select=size, direction=direction, n_jobs=-1
+        make(learner),
+        n_features_to_select=size,
+        direction=direction,
+        scoring=scoring,
+        n_jobs=n_jobs,
     )
     return lambda: {"subset": search.fit(inputs["X"], inputs["y"]).get_support(indices=True)}
 
 
-def mlxtend_search(learner, direction, size, inputs):
+def mlxtend_search(learner, direction, size, n_jobs, inputs):
     from mlxtend.feature_selection import SequentialFeatureSelector
 
-    search = SequentialFeatureSelector(make(learner), size, direction == "forward", n_jobs=-1)
+    search = SequentialFeatureSelector(make(learner), size, direction == "forward", n_jobs=n_jobs)
     return lambda: {"subset": np.sort(search.fit(inputs["X"], inputs["y"]).k_feature_idx_)}
 
 
@@ -131,10 +138,10 @@ def gain(name, shape, target=None):
 def search(name, direction, learner, shape, size, target=None):
     description = f"{direction.title()} search, {learner}, {shape[0]}×{shape[1]} to {size}"
     job = learner, direction, size
-    if learner == "5-NN":
-        peers = [Contender("scikit-learn", partial(scikit_learn_search, *job))]
-    else:
-        peers = [Contender("mlxtend", partial(mlxtend_search, *job))]
+    library, peer = (
+        ("scikit-learn", scikit_learn_search) if learner == "5-NN" else ("mlxtend", mlxtend_search)
+    )
+    peers = [Contender(f"{library}, n_jobs={n}", partial(peer, *job, n)) for n in (1, -1)]
     inputs = partial(measurements, *shape, learner)
     return Workload(
         name, description, inputs, partial(our_search, *job), peers, same_subset, target

@@ -79,9 +79,10 @@ def test_nothing_is_dropped_when_every_column_is_needed(direction):
 
 
 @pytest.mark.parametrize("direction", DIRECTIONS)
-def test_of_equal_columns_the_first_is_kept(direction):
+def test_of_equal_columns_the_first_moves(direction):
     copies = np.column_stack([X[:, 0], 3 * X[:, 2] + 5, X[:, 2], X[:, 2] / 7])
-    assert chosen(SubsetSearch(LinearRegression(), direction, 1), copies, NOISY) == [1]
+    expected = [3] if direction == "backward" else [1]
+    assert chosen(SubsetSearch(LinearRegression(), direction, 1), copies, NOISY) == expected
 
 
 @pytest.mark.parametrize("direction", DIRECTIONS)
@@ -98,7 +99,7 @@ def test_the_size_is_met_and_the_order_starts_with_the_subset(direction, size):
 def test_a_bidirectional_search_adds_and_drops_in_turn():
     search = SubsetSearch(LinearRegression(), "bidirectional", 3).fit(X, SUM)
     steps = [(step.action, *step.moved) for step in search.history_]
-    assert steps == [("start",), ("add", 2), ("drop", 7), ("add", 3), ("drop", 6), ("add", 4)]
+    assert steps == [("start",), ("add", 2), ("drop", 0), ("add", 3), ("drop", 1), ("add", 4)]
 
 
 @pytest.mark.parametrize("direction", DIRECTIONS)
@@ -114,7 +115,7 @@ def test_fixed_columns_stay_and_groups_move_whole(direction, frame, together):
 def test_progress_goes_to_standard_error(capsys):
     SubsetSearch(LinearRegression(), "backward", 7, verbose=True).fit(X, SUM)
     LVW(LinearRegression(), max_trials=9, verbose=True).fit(X[:, :1], X[:, 0])
-    assert capsys.readouterr() == ("", "Drop [7]: 7 kept, score 1\nBest of 9: 1 kept, score 1\n")
+    assert capsys.readouterr() == ("", "Drop [0]: 7 kept, score 1\nBest of 9: 1 kept, score 1\n")
 
 
 def test_a_generator_of_folds_serves_every_fit_and_clone():

@@ -20,7 +20,7 @@ from pared.selection._gain._sorted import Levels, SortedColumns, offsets_of
 from pared.selection._gain._table import Table
 
 # The values of s, of which the best counts. An infinite one would save 0 bits.
-_PRIOR_ROWS = 5.0 ** np.arange(-2, 6)
+_PRIOR_ROWS: Floats = np.logspace(-2, 5, 8, base=5)
 _FEW_LEVELS = 10
 _LEAST_PRICE_BITS = 2.0
 _BLOCK_CELLS = 2**17
@@ -117,7 +117,7 @@ class Evidence:
 
 def _predictive_measure(classes: Ints) -> Measure:
     totals = np.bincount(classes)
-    cells = [_log_growth(total, _PRIOR_ROWS * total / len(classes)) for total in totals.tolist()]
+    cells = [_log_growth(total, _PRIOR_ROWS * total / len(classes)) for total in map(int, totals)]
     return Measure(
         Terms(np.concatenate(cells), offsets_of(totals + 1)[classes]),
         Terms(_log_growth(len(classes), _PRIOR_ROWS), np.zeros_like(classes)),

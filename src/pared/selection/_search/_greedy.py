@@ -33,8 +33,7 @@ class _Side:
     def step(self, candidates: Ints, forced: bool) -> int | None:
         """Take the best step and return its group, or None if no step is worth taking."""
         scores = self.walk.scores(candidates)
-        # Of equal steps, the one that leaves the earlier columns in the subset is taken.
-        place = self._judge.best(scores)[0 if self.walk.adding else -1]
+        place = self._judge.best(scores)[0]
         group, score = int(candidates[place]), float(scores[place])
         if not (forced or self._is_worth(score)):
             return None

@@ -11,8 +11,8 @@ from pared.selection._selector import columns_wanted
 class SubsetSearch(Search):
     """Adds the best column each round, drops the least useful, or does both.
 
-    Scores within a billionth of their scale are equal. Of equal steps, the one that leaves the
-    earlier column in the subset is taken. At least one column is always kept.
+    Scores within a billionth of their scale are equal. Of equal steps, the one that moves the
+    earliest column is taken. At least one column is always kept.
 
     Parameters
     ----------
