@@ -5,8 +5,7 @@ from sklearn.datasets import make_swiss_roll
 from sklearn.pipeline import make_pipeline
 
 from pared.neighbors import KNeighborsClassifier
-from pared.reduction import PCA
-from pared.reduction._isomap import Isomap
+from pared.reduction import PCA, Isomap
 
 N_TRAINING_ROWS = 1000
 

@@ -5,8 +5,7 @@ import sys
 from matplotlib.figure import Figure
 from sklearn.datasets import make_swiss_roll
 
-from pared.reduction._isomap import Isomap
-from pared.reduction._lle import LocallyLinearEmbedding
+from pared.reduction import Isomap, LocallyLinearEmbedding
 
 
 def main(path="roll.png"):

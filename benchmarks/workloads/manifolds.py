@@ -25,8 +25,7 @@ def mnist():
 
 
 def ours(method, k, **parameters):
-    from pared.reduction._isomap import Isomap
-    from pared.reduction._lle import LocallyLinearEmbedding
+    from pared.reduction import Isomap, LocallyLinearEmbedding
 
     make = Isomap if method == "isomap" else LocallyLinearEmbedding
     return make(n_neighbors=k, **parameters)

@@ -6,8 +6,7 @@ from sklearn import manifold
 
 from pared._numeric.eigen.scaling import MissingAxesWarning
 from pared._numeric.graph import DisconnectedGraphWarning
-from pared.reduction import _isomap, _isomap_solver
-from pared.reduction._isomap import Isomap
+from pared.reduction import Isomap, _isomap, _isomap_solver
 from tests.reduction.shapes import coil20, digits, disparity, roll, sheet, split
 
 

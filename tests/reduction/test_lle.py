@@ -6,8 +6,7 @@ from sklearn import manifold
 
 from pared._numeric.barycenters import ABSENT, barycentric_weights
 from pared._numeric.graph import DisconnectedGraphWarning
-from pared.reduction import _lle, _lle_spectrum
-from pared.reduction._lle import LocallyLinearEmbedding
+from pared.reduction import LocallyLinearEmbedding, _lle, _lle_spectrum
 from pared.reduction._lle_spectrum import bottom_eigenpairs
 from tests.reduction.shapes import coil20, digits, disparity, roll, sheet, split
 

@@ -12,8 +12,7 @@ from msgspec.structs import replace
 from pared._numeric.eigen.scaling import MissingAxesWarning
 from pared._numeric.graph import DisconnectedGraphWarning
 from pared.model._file import read_record, write_record
-from pared.reduction._isomap import Isomap
-from pared.reduction._lle import LocallyLinearEmbedding
+from pared.reduction import Isomap, LocallyLinearEmbedding
 from tests.contract import assert_keeps_contract
 from tests.reduction.shapes import disparity, roll, survey
 

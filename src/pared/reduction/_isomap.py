@@ -7,7 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pared._estimator import MapTransformer, check_choice, check_count, check_number
 from pared._maps._geodesic import GeodesicGraph, GeodesicMap
-from pared._numeric import Floats
+from pared._numeric import Floats, Ints, Matrix
 from pared._numeric.eigen.scaling import warn_of_missing_axes
 from pared._numeric.graph import DisconnectedGraphWarning, joined, neighbor_graph
 from pared.neighbors._queries import _METRIC_NAMES, _MINKOWSKI_NAMES
@@ -68,7 +68,7 @@ class Isomap(MapTransformer):
 
     Examples
     --------
-    >>> from pared.reduction._isomap import Isomap
+    >>> from pared.reduction import Isomap
     >>> corner = [[0, 0], [1, 0], [3, 0], [3, 4]]
     >>> isomap = Isomap(n_neighbors=1, n_components=1).fit(corner)
     >>> isomap.embedding_.T
@@ -105,36 +105,19 @@ class Isomap(MapTransformer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Embed rows X, (n_samples, n_features), dense or sparse."""
         rows = self._validate_rows(X, reset=True)
-        n_rows = rows.shape[0]
-        reach, metric, n_jobs = self._reach(n_rows), self._metric_name(), check_jobs(self.n_jobs)
-        count = check_below_rows(self.n_components, "n_components", n_rows)
-        require_isomap_memory(n_rows, self._landmark_count(n_rows, count))
-
-        linked = neighbor_graph(rows, *reach, metric, n_jobs)
-        lengths, n_pieces = joined(linked, n_jobs)
-        if n_pieces > 1:
-            setting = "n_neighbors" if self.radius is None else "radius"
-            warnings.warn(
-                f"The neighbour graph is in {n_pieces:,} disconnected components, which were "
-                f"joined by their shortest links. A larger {setting} would connect more of them.",
-                DisconnectedGraphWarning,
-                stacklevel=2,
-            )
-        nodes, (indptr, neighbors, in_units), unit = lay_out(lengths)
-        landmarks = spread_landmarks(len(nodes), self._landmark_count(len(nodes), count))
-        graph = GeodesicGraph(
-            linked.search.rows, metric, *reach, nodes, indptr, neighbors, in_units, unit, landmarks
-        )
+        count = check_below_rows(self.n_components, "n_components", rows.shape[0])
+        n_jobs = check_jobs(self.n_jobs)
+        graph, distinct_of_row = self._link(rows, count, n_jobs)
         fitted = fit_isomap(graph, count, n_jobs)
         warn_of_missing_axes(fitted.n_axes, count)
 
         self.map_ = fitted.map
-        self.embedding_ = fitted.coordinates[linked.node_of_row].astype(rows.dtype, copy=False)
-        self.n_landmarks_ = None if landmarks is None else len(landmarks)
+        self.embedding_ = fitted.coordinates[distinct_of_row].astype(rows.dtype, copy=False)
+        self.n_landmarks_ = None if graph.landmarks is None else graph.n_landmarks
         self.eigenvalues_ = fitted.eigenvalues
         self.residual_variance_ = fitted.residual_variance
         self._reconstruction_error = fitted.reconstruction_error
-        self._node_of_row = nodes[linked.node_of_row]
+        self._node_of_row = graph.nodes[distinct_of_row]
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
@@ -153,6 +136,28 @@ class Isomap(MapTransformer):
     def dist_matrix_(self) -> Floats:
         check_is_fitted(self)
         return geodesics_between(self.map_.graph, self._node_of_row, self.n_jobs)
+
+    def _link(self, rows: Matrix, count: int, n_jobs: int | None) -> tuple[GeodesicGraph, Ints]:
+        """Return the graph in one piece, and which of its distinct rows each row is."""
+        n_rows = rows.shape[0]
+        reach, metric = self._reach(n_rows), self._metric_name()
+        require_isomap_memory(n_rows, self._landmark_count(n_rows, count))
+        linked = neighbor_graph(rows, *reach, metric, n_jobs)
+        lengths, n_pieces = joined(linked, n_jobs)
+        if n_pieces > 1:
+            setting = "n_neighbors" if self.radius is None else "radius"
+            warnings.warn(
+                f"The neighbour graph is in {n_pieces:,} disconnected components, which were "
+                f"joined by their shortest links. A larger {setting} would connect more of them.",
+                DisconnectedGraphWarning,
+                stacklevel=3,
+            )
+        nodes, (indptr, neighbors, in_units), unit = lay_out(lengths)
+        landmarks = spread_landmarks(len(nodes), self._landmark_count(len(nodes), count))
+        graph = GeodesicGraph(
+            linked.search.rows, metric, *reach, nodes, indptr, neighbors, in_units, unit, landmarks
+        )
+        return graph, linked.node_of_row
 
     def _reach(self, n_rows: int) -> tuple[int | None, float | None]:
         if self.radius is None:

@@ -45,7 +45,7 @@ class LocallyLinearEmbedding(MapTransformer):
     Examples
     --------
     >>> import numpy as np
-    >>> from pared.reduction._lle import LocallyLinearEmbedding
+    >>> from pared.reduction import LocallyLinearEmbedding
     >>> turn = np.linspace(1, 9, 200)
     >>> spiral = np.column_stack([turn * np.cos(turn), turn * np.sin(turn)])
     >>> lle = LocallyLinearEmbedding(n_neighbors=4, n_components=1).fit(spiral)

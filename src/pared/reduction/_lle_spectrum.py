@@ -20,7 +20,7 @@ _TOLERANCE = 1e-10
 _WEAKEST_ROOT = 1e-8  # Rounding errors grow as the root's share of the left null vector falls.
 _WIDEST_RANGE = 1e-7  # Rounding in a larger eigenvalue would spoil one below this share of it.
 _ALWAYS_FITS_ROWS = 10_000
-_FACTOR_ENTRY_BYTES = 12
+_FACTOR_ENTRY_BYTES = 24  # At the peak, when SuperLU moves its arrays to grow them.
 
 
 def require_factor_memory(n_rows: int, n_neighbors: int, cut_rows: int = 0) -> None:

@@ -78,6 +78,7 @@ def classical_scaling(
     size = len(means)
     # Independent errors in the entries move an eigenvalue by √size times their own size.
     rounding = max(4 * _EPSILON, precision / math.sqrt(size))
+    # The matrix's norm is about its centred eigenvalues plus this.
     constant_part = abs(factor) * math.sqrt(size) * float(np.hypot.reduce(means, initial=0.0))
 
     eigenvalues, vectors = np.zeros(count), np.zeros((count, size))
