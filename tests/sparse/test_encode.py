@@ -7,7 +7,7 @@ from scipy.optimize import linprog
 from scipy.sparse import csr_array
 from sklearn import decomposition
 
-from pared.sparse._encode import sparse_encode
+from pared.sparse import sparse_encode
 
 ALGORITHMS = ["lasso", "omp", "ols", "lars", "threshold"]
 GREEDY = ["omp", "ols", "lars"]

@@ -62,7 +62,7 @@ class DictionaryLearning(MapTransformer):
     components_ : ndarray of shape (n_components, n_features)
         The atoms.
     error_ : ndarray
-        The objective after 64, 128, 256, ... steps of `fit`, estimated from a sample of the rows.
+        The objective each time the steps of `fit` had doubled, estimated from a sample of the rows.
     n_iter_, n_steps_ : int
         The number of passes over X that `fit` began, and of batches learned from.
     map_ : SparseCodeMap

@@ -14,7 +14,6 @@ from pared.sparse._dictionary_learner import Learner
 # Atoms move in proportion to the penalty, so a small one is reached gradually. The first is this
 # share of the penalty that would leave half of the rows with no code.
 _OPENING_SHARE = 0.25
-_OPENING_STEPS = 48
 _FIRST_ROUND_STEPS = 64
 _SETTLING_SHARE = 1 / 8  # The end of each round averages away the noise of its batches.
 _MONITORED_BATCHES = 8
@@ -75,10 +74,12 @@ def rounds(
     opening = _OPENING_SHARE * float(np.median(strongest)) if from_scratch else 0.0
 
     n_steps = math.ceil(max_passes * len(rows) / size)
-    round_end, before = _FIRST_ROUND_STEPS, math.inf
+    # The further the penalty has to fall, the less can be mended once it has.
+    round_end = _FIRST_ROUND_STEPS * (2 if rule.alpha < opening / 8 else 1)
+    opening_steps, before = 0.75 * min(round_end, n_steps), math.inf
     for step in range(n_steps):
         batch = rows[order[np.arange(step * size, (step + 1) * size) % len(rows)]]
-        alpha = max(opening * (1 - step / min(_OPENING_STEPS, 0.75 * n_steps)), rule.alpha)
+        alpha = max(opening * (1 - step / opening_steps), rule.alpha)
         settling = step >= (1 - _SETTLING_SHARE) * min(round_end, n_steps)
         learner.step(batch, rule._replace(alpha=alpha), n_jobs, len(rows), settling)
         if step + 1 in (round_end, n_steps):

@@ -36,6 +36,12 @@ class Codes(NamedTuple):
 
 
 @kernel(inline=True)
+def empty_size() -> int:
+    """Return 0. Numba would compile each callee twice for a variable that began as a literal."""
+    return int(np.int64(0))
+
+
+@kernel(inline=True)
 def write_code(
     codes: Codes, row: int, members: Ints, coef: Floats, size: int, lengths: Floats
 ) -> None:

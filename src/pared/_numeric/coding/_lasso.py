@@ -12,7 +12,7 @@ from typing import NamedTuple
 from pared._numeric import Floats, Ints, kernel
 from pared._numeric._uncounted import uncounted
 from pared._numeric.cholesky import DEPENDENT, remove_column, solve_backward, stage_column
-from pared._numeric.coding._codes import Codes, write_code
+from pared._numeric.coding._codes import Codes, empty_size, write_code
 from pared._numeric.coding._labels import best_place, labelled
 from pared._numeric.coding._strips import STRIP, strip_less_rows
 from pared._numeric.simd import LANES, load, maximum, splat
@@ -64,18 +64,18 @@ def _admit(gram: Floats, atom: int, excess: float, support: Support, size: int) 
             outside = 0.0
         solve_backward(factor, size, direction)
 
-        step, leaving = excess / max(outside, DEPENDENT), -1
+        step, leaving = excess / max(outside, DEPENDENT), size
         for i in range(size):
             rate = sign * direction[i] * math.copysign(1.0, coef[i])
             if step * rate > abs(coef[i]):
                 step, leaving = abs(coef[i]) / rate, i
-        if leaving < 0 and outside == 0:
+        if leaving == size and outside == 0:
             break
         for i in range(size):
             # Rounding must not carry a member that ties with the leaving one past zero.
             coef[i] = math.copysign(coef[i] - sign * step * direction[i], coef[i])
         grown += step
-        if leaving < 0:
+        if leaving == size:
             break
         excess = max(excess - step * outside, 0.0)
         remove_column(factor, size, leaving)
@@ -101,7 +101,7 @@ def code_by_lasso(
     """Code each row from its products with the atoms and its squared length. False if one fails."""
     members, coef = support.members, support.coef
     for row in range(len(products)):
-        size, error, length = 0, 0.0, math.sqrt(squares[row])
+        size, error, length = empty_size(), 0.0, math.sqrt(squares[row])
         for _ in range(_MAX_STEPS_PER_MEMBER * len(members)):
             atom = _most_excessive(gram, products[row], penalties, positive, support, size)
             if atom < 0:

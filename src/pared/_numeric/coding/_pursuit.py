@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pared._numeric import Floats, Ints, kernel
 from pared._numeric._uncounted import uncounted
 from pared._numeric.cholesky import DEPENDENT, solve_backward
-from pared._numeric.coding._codes import Codes, write_code
+from pared._numeric.coding._codes import Codes, empty_size, write_code
 from pared._numeric.coding._labels import best_place, labelled
 from pared._numeric.coding._strips import STRIP, strip_less_rows
 from pared._numeric.simd import LANES, load, maximum, splat, store
@@ -97,7 +97,7 @@ def code_by_pursuit(
     for row in range(len(products)):
         correlations, error = products[row], squares[row]
         negligible = _NEGLIGIBLE * math.sqrt(error)
-        size, atom = 0, _strongest(correlations, 0.0, correlations)
+        size, atom = empty_size(), _strongest(correlations, 0.0, correlations)
         for j in range(len(outside) if look_ahead else 0):
             outside[j] = 1.0
         while atom >= 0 and error > tolerance and abs(correlations[atom]) > negligible:
@@ -142,7 +142,7 @@ def code_by_least_angle(
     members, coordinates, factor, _, _, axes, rates = basis
     heading = factor[len(members)]  # The move along the axes for each unit that the level falls.
     for row in range(len(products)):
-        correlations, size, atom, level = products[row], 0, -1, 0.0
+        correlations, size, atom, level = products[row], empty_size(), -1, 0.0
         for j in range(len(lengths)):
             rates[j] = 0.0
             if abs(correlations[j]) * lengths[j] > level:
