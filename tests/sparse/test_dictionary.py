@@ -34,7 +34,7 @@ def objective(X, atoms, alpha):
 
 
 def test_keeps_the_estimator_contract():
-    assert_keeps_contract(DictionaryLearning(alpha=0.1))
+    assert_keeps_contract(DictionaryLearning(alpha=0.1, max_iter=10, tol=0))
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -54,18 +54,11 @@ class Learner:
     ) -> None:
         """Learn from a batch that was drawn from `n_rows` rows."""
         rows = np.ascontiguousarray(batch, np.float64)
-        codes, residuals = self._code(rows, rule, n_jobs)
-        kept = 1 - len(rows) / min(self._memory_rows(settling), n_rows)
-        self._code_products *= kept
-        self._row_products *= kept
-        if isinstance(codes, csr_array):
-            _add_products(codes.data, codes.indices, codes.indptr, self._code_products)
-        else:
-            self._code_products += codes.T @ codes
-        self._row_products += codes.T @ (rows + (_OVER_RELAXATION - 1) * residuals)
+        codes = self._code(rows, rule, n_jobs)
+        residuals = rows - codes @ self.atoms if self._n_batches >= self._next_review else None
+        self._remember(rows, codes, 1 - len(rows) / min(self._memory_rows(settling), n_rows))
         self._move_atoms()
-
-        if self._n_batches >= self._next_review:
+        if residuals is not None:
             self._next_review += 2 ** (self._next_review.bit_length() - 2)
             self._replace_idle_atoms(residuals, rule.alpha)
         self._n_batches += len(rows) / min(self.batch_rows, n_rows)
@@ -73,14 +66,27 @@ class Learner:
         self.n_steps += 1
 
     def objective(self, rows: Floats, rule: Rule, n_jobs: int | None) -> float:
-        codes, residuals = self._code(rows, rule, n_jobs)
+        codes = self._code(rows, rule, n_jobs)
+        residuals = rows - codes @ self.atoms
         return float(np.vdot(residuals, residuals) / 2 + rule.alpha * abs(codes).sum())
 
-    def _code(self, rows: Floats, rule: Rule, n_jobs: int | None) -> tuple[Matrix, Floats]:
+    def _code(self, rows: Floats, rule: Rule, n_jobs: int | None) -> Matrix:
         coder = Coder(self.atoms)
         code = coder.dense if len(self.atoms) <= _MAX_ATOMS_FOR_DENSE_CODES else coder.sparse
-        codes = code(rows, rule, n_jobs)
-        return codes, rows - codes @ self.atoms
+        return code(rows, rule, n_jobs)
+
+    def _remember(self, rows: Floats, codes: Matrix, kept_share: float) -> None:
+        self._code_products *= kept_share
+        self._row_products *= kept_share
+        if isinstance(codes, csr_array):
+            _add_products(codes.data, codes.indices, codes.indptr, self._code_products)
+            stretched = _OVER_RELAXATION * rows - (_OVER_RELAXATION - 1) * (codes @ self.atoms)
+            self._row_products += codes.T @ stretched
+        else:  # The same sums, in the order that passes over wide rows only once.
+            products = codes.T @ codes
+            self._code_products += products
+            self._row_products += (_OVER_RELAXATION * codes).T @ rows
+            self._row_products -= (_OVER_RELAXATION - 1) * products @ self.atoms
 
     def _memory_rows(self, settling: bool) -> float:
         """A short memory lets the atoms move, and a long one lets them settle. So it grows."""

@@ -19,8 +19,10 @@ Result = TypeVar("Result")
 
 ALGORITHMS = ("lasso", "omp", "ols", "lars", "threshold")
 
-# A block's products with the atoms should share a core's cache with the Gram matrix.
-_PRODUCTS_PER_BLOCK = 2**15
+# Blocks are sized by their rows' products with the atoms. Small ones spread a batch over the
+# threads, and large ones make them wait less often for the GIL.
+_MIN_BLOCK_PRODUCTS, _MAX_BLOCK_PRODUCTS = 2**15, 2**17
+_WANTED_BLOCKS = 16
 _MIN_BLOCK_ROWS = 32
 
 
@@ -93,7 +95,8 @@ class Coder:
             solve = self._lasso if rule.algorithm == "lasso" else self._greedy
             return keep(start, solve(products, squares, rule).trimmed())
 
-        block_rows = max(_PRODUCTS_PER_BLOCK // self._width, _MIN_BLOCK_ROWS)
+        n_products = max(len(rows) * self._width // _WANTED_BLOCKS, _MIN_BLOCK_PRODUCTS)
+        block_rows = max(min(n_products, _MAX_BLOCK_PRODUCTS) // self._width, _MIN_BLOCK_ROWS)
         with single_threaded_blas():
             if rule.algorithm != "threshold":
                 _ = self._gram  # Or every thread would compute it.
