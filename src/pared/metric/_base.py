@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -35,7 +34,7 @@ class DiagonalMap(Record, frozen=True, tag="diagonal"):
 
     @np.errstate(over="ignore", invalid="ignore")
     def __call__(self, rows: Any) -> Floats:
-        centred: Floats = (rows.toarray() if issparse(rows) else rows) - self.center
+        centred: Floats = (rows if isinstance(rows, np.ndarray) else rows.toarray()) - self.center
         return centred * self.factors
 
 
@@ -73,7 +72,8 @@ class MetricLearner(MapTransformer):
         """The diagonal of M, (n_features,)."""
         check_is_fitted(self)
         if isinstance(self.map_, LinearMap):
-            return np.sum(self.map_.axes**2, axis=0)
+            weights: Floats = np.sum(self.map_.axes**2, axis=0)
+            return weights
         return self.map_.factors**2
 
     def pair_distances(self, A: Any, B: Any) -> Floats:
@@ -95,7 +95,8 @@ class MetricLearner(MapTransformer):
 
     def _checked_rows(self, X: Any) -> NDArray[Any]:
         """Check the shared parameters too, and forget an earlier fit."""
-        vars(self).pop("map_", None)
+        if hasattr(self, "map_"):
+            del self.map_
         check_choice(self.diagonal, "diagonal", [False, True, np.False_, np.True_])
         check_choice(self.rescale, "rescale", [False, True, np.False_, np.True_])
         check_count(self.max_iter, "max_iter")

@@ -14,7 +14,7 @@ from pared.metric._frames import apply
 Term: TypeAlias = Callable[[Floats], tuple[float, Floats]]
 
 _PATIENCE = 3  # One short step says little.
-_START_LENGTH = 3.0  # The first step has length 1, and must not take the factor to zero.
+_START_LENGTH = 10.0  # The first step has length 1, and should be a modest one.
 _FACTOR_COPIES = 40  # Most are L-BFGS's history.
 _OUT_OF_ITERATIONS = 1  # SciPy's status.
 
@@ -94,6 +94,7 @@ def logdet_penalty(weight: float) -> Term:
     """Return `weight` times M's divergence from the identity: tr M − log det M − d."""
 
     def penalty(factor: Floats) -> tuple[float, Floats]:
+        inverse: Any
         if factor.ndim == 1:
             log_size, inverse = np.log(np.abs(factor)).sum(), 1 / factor
         else:

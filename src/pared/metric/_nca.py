@@ -7,11 +7,15 @@ import numpy as np
 from pared._estimator import check_number
 from pared._numeric import Ints, single_threaded_blas
 from pared.metric._base import MetricLearner
-from pared.metric._descent import Objective, Term, descend, trace_penalty
+from pared.metric._descent import Objective, descend, trace_penalty
 from pared.metric._frames import Frame, ScaledColumns
 from pared.metric._soft_neighbors import SoftNeighborLoss
 
-_START_SPREAD = 1.0
+# How sharply the rows pick at first. In few dimensions they are crowded, and need more.
+_START_SPREAD = 2.0
+_CROWDED_SPREAD = 24.0
+_WEIGHING_SPREAD = 1.0
+_WEIGHING_ROWS = 2000
 _WEIGHING_ITERATIONS = 5
 _PLAIN_SHARE = 0.1  # Of each column's weight, so that a first guess drops none for good.
 
@@ -97,21 +101,23 @@ class NCA(MetricLearner):
         penalty = trace_penalty(check_number(self.alpha, "alpha"))
         order = np.argsort(labels, kind="stable")  # Rows of a class share most of their neighbours.
         columns, labels = self._scaled(rows[order]), labels[order]
-        loss = SoftNeighborLoss(labels, self.n_jobs)
         with single_threaded_blas():
             if self.rescale and not self.diagonal:
-                columns = _weighed(columns, labels, loss, penalty)
+                columns = _weighed(columns, labels, self.n_jobs)
             frame = Frame(columns.values, self.diagonal)
-            objective = Objective(frame.rows, loss, penalty)
-            descent = self._descend(objective, frame.start(labels, rank, _START_SPREAD))
+            objective = Objective(frame.rows, SoftNeighborLoss(labels, self.n_jobs), penalty)
+            spread = _START_SPREAD + _CROWDED_SPREAD / (rank or frame.width)
+            descent = self._descend(objective, frame.start(labels, rank, spread))
             self._keep(columns, frame.for_columns(descent.factor), rank)
         return self
 
 
-def _weighed(columns: ScaledColumns, labels: Ints, loss: Term, penalty: Term) -> ScaledColumns:
+def _weighed(columns: ScaledColumns, labels: Ints, n_jobs: int | None) -> ScaledColumns:
     """Rescale by a rough diagonal metric, which plays down the noise that a full one would fit."""
-    start = Frame(columns.values, diagonal=True).start(labels, None, _START_SPREAD)
-    objective = Objective(columns.values, loss, penalty)
+    some = np.unique(np.arange(_WEIGHING_ROWS) * len(labels) // _WEIGHING_ROWS)
+    frame = Frame(columns.values[some], diagonal=True)
+    objective = Objective(frame.rows, SoftNeighborLoss(labels[some], n_jobs))
+    start = frame.start(labels[some], None, _WEIGHING_SPREAD)
     weights = descend(objective, start, _WEIGHING_ITERATIONS, tol=0).factor ** 2
     factors = np.sqrt(_PLAIN_SHARE + (1 - _PLAIN_SHARE) * weights / weights.mean())
     scale = columns.scale.copy()

@@ -63,7 +63,7 @@ def sweep(points: Floats, weigh: Callable[[Strip, int, int], None], n_jobs: int 
     return doubled
 
 
-def in_lanes(values: Any, filler: float) -> Singles:
+def in_lanes(values: Any, filler: Any) -> Singles:
     """Return a value for each row, along the last axis, padded to whole panels."""
     n_rows = values.shape[-1]
     padded = np.full((*values.shape[:-1], n_rows + -n_rows % PANEL_ROWS), filler, np.float32)

@@ -10,7 +10,7 @@ from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from pared._numeric import Bools, Floats
-from pared.neighbors._learned import Metric, MetricParams
+from pared.neighbors._learned import Metric, MetricParams, needs_fitting
 from pared.neighbors._predictors import NearestPredictor, Predictor, RadiusPredictor, Weights
 
 
@@ -67,7 +67,9 @@ class _Classifier(ClassifierMixin, Predictor):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = True
+        tags.classifier_tags.multi_label = tags.target_tags.multi_output = not needs_fitting(
+            self.metric
+        )
         return tags
 
 

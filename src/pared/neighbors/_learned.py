@@ -20,9 +20,14 @@ def is_learner(metric: Any) -> bool:
     return hasattr(metric, "pair_distances") and not isinstance(metric, type)
 
 
+def needs_fitting(metric: Any) -> bool:
+    """Such a metric takes dense rows and one label for each."""
+    return is_learner(metric) and not hasattr(metric, "map_")
+
+
 def fitted_learner(learner: Any, X: Any, y: Any, feature_names: Any) -> Any:
     """Return the learner if it is fitted to such columns, or else a clone fitted to X and y."""
-    if not hasattr(learner, "map_"):
+    if needs_fitting(learner):
         return clone(learner).fit(X, y)
     if learner.n_features_in_ != X.shape[1]:
         raise ValueError(

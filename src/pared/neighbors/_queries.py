@@ -22,6 +22,7 @@ from pared.neighbors._learned import (
     fitted_learner,
     is_learner,
     mahalanobis_map,
+    needs_fitting,
 )
 
 _METRIC_NAMES = {
@@ -88,7 +89,7 @@ class IndexedRows(BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = not is_learner(self.metric) or hasattr(self.metric, "map_")
+        tags.input_tags.sparse = not needs_fitting(self.metric)
         return tags
 
 
