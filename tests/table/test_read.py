@@ -93,6 +93,27 @@ def test_a_header_is_told_from_data(save, text, has_header):
     assert len(table) == text.count("\n") - has_header
 
 
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("town;crop;rain", "Oslo;rye;{},5"),
+        ("town,crop,plots", "Oslo,rye,{}|2|3"),
+        ("town\tcrop\tplots", "Oslo\trye\t{},2,3,4,5"),
+        ("PAR1,PAR2,PAR3", "1,2,{}"),
+    ],
+)
+def test_what_cells_hold_does_not_hide_the_format(save, header, row):
+    table = read_table(save("\n".join([header, *map(row.format, range(40))])))
+    assert table.source.separator.join(table.names) == header
+    assert table.cells.shape == (40, 3)
+
+
+def test_remarks_beside_the_table_do_not_hide_its_header(save):
+    rows = [f"{n},{n % 5},rye,," + ("mean,3,kg" if n == 7 else ",,") for n in range(30)]
+    table = read_table(save("\n".join(["plot,rain,crop,,,,", *rows])))
+    assert (table.names[:3], len(table)) == (["plot", "rain", "crop"], 30)
+
+
 def test_every_column_gets_a_name_of_its_own(save):
     table = read_table(save('a,a,,a_2," b\n c "\n1,2,3,4,5\n'))
     assert table.names == ["a", "a_3", "column_3", "a_2", "b c"]
@@ -147,7 +168,7 @@ def test_any_cells_survive_any_block_size(tmp_path_factory, rows, block_characte
         ('a,b\n1,"x\n2,"y\n3,z\n', "line 2: a quoted cell"),
         ('[{"a": 1, "b": 2}]', "JSON"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "NUL bytes|not text"),
-        (b"PAR1 and no more", "damaged Parquet"),
+        (b"PAR1\x15 and no more", "damaged Parquet"),
         (b"PK\3\4 and no more", "not a workbook"),
         (gzip.compress(CLEAN.encode())[:-9], "damaged gzip"),
         ("@relation r\n@attribute a real\n@data\n{0 1}\n", "sparse ARFF"),

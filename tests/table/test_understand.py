@@ -11,6 +11,7 @@ from pared.table import (
     ReadOptions,
     TableError,
     read_table,
+    split_column,
     table_from_frame,
     understand,
 )
@@ -90,6 +91,10 @@ def test_a_stray_word_is_an_error_whose_remedy_works(save, choices):
         (["1", "2", "3+"] * 9, ("1", "2", "3+")),
         (["Stone", "None", "NA", ""], ("None", "Stone")),
         (["EU", "NA", "AS", ""], ("AS", "EU", "NA")),
+        (["EMEA", "NA", "APAC"], ("APAC", "EMEA", "NA")),
+        (["AD", "NA", "CN"], ("AD", "CN")),
+        (["K", "Na", "NA", "Ca"], ("Ca", "K", "Na")),
+        (["1", "", "", "", "1"], ("", "1")),
         (["+", "-", "?"], ("+", "-")),
         (["Yes", "yes ", "Yes.", "Yes", "no", "no", "NO"], ("Yes", "no")),
         (["AA", "Aa", "aa"], ("AA", "Aa", "aa")),
@@ -161,6 +166,11 @@ def test_an_impossible_date_is_an_error():
         ("Reynolds number", PRICES, None),
         ("x", list(range(1990, 2020)), None),
         ("store_id", [1, 2, 3] * 50, None),
+        ("No", PRICES, "an id"),
+        ("NO", list(range(60)) * 3, None),
+        ("x", [*map(str, range(2, 99, 2)), "05"], None),
+        ("description", [f"a job of kind {kind}" for kind in "abcdef"] * 9, None),
+        ("x", [*MEASURED, *(f"<{n}" for n in range(60))], "an id, or numbers mixed with words"),
     ],
 )
 def test_what_is_set_aside(name, cells, reason):
@@ -235,6 +245,32 @@ def test_labels_stay_as_written_and_rows_without_one_are_left_out(cells, classes
     assert repr(dataset.target.classes) == repr(classes)
     assert (dataset.y.tolist(), dataset.kept_rows.tolist()) == ([1, 0], [0, 1])
     assert dataset.notes == ("Left out 1 row with no target.",)
+
+
+def test_a_merged_spelling_keeps_its_class_beside_a_word_of_like_meaning():
+    dataset = one(["True", "True", "TRUE", "1", "False"], target="x")
+    assert [dataset.target.classes[code] for code in dataset.y] == [*["True"] * 3, "1", "False"]
+
+
+def test_labels_too_large_for_integers_stay_floats():
+    assert np.array(one([1e20, 2e20], target="x").target.classes).dtype == np.float64
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [(["12%", "15", "20%"], "'15', which has no % sign"), (["12", "15%", "20"], "'15%'")],
+)
+def test_percentages_are_not_mixed_with_bare_numbers(cells, message):
+    with pytest.raises(TableError, match=message):
+        one(cells)
+
+
+def test_a_column_to_colour_by_takes_its_options_with_it():
+    table = table_from_frame({"a": [1, 2, 2], "b": [5, 6, 5], "c": [0, 0, 0]})
+    rest, own = split_column(table, ColumnOptions(categories=("A", "B")), "b", "--colour")
+    assert (rest.categories, rest.drop, own.columns[0].levels) == (("A",), ("b",), ("5", "6"))
+    with pytest.raises(TableError, match=r"same in every row. Pass another --colour"):
+        split_column(table, ColumnOptions(), "c", "--colour")
 
 
 def test_the_task_can_be_given():

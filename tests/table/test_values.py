@@ -103,6 +103,60 @@ def test_a_blank_line_in_a_lone_column_is_a_missing_cell(save, columns):
     np.testing.assert_array_equal(values[:, 0], [1, np.nan, 2])
 
 
+@pytest.mark.parametrize("block_characters", [1, 8, 1000])
+def test_empty_rows_keep_their_place_until_the_last_row(
+    save, columns, monkeypatch, block_characters
+):
+    monkeypatch.setattr("pared.table._records._BLOCK_CHARACTERS", block_characters)
+    monkeypatch.setattr("pared.table._records._BLOCK_CHARACTERS_PER_COLUMN", 0)
+    path = save("rain,other\n,\n1,a\n,\n,\n\n2,b\n,\n,\n")
+    values = streamed(path, columns[2:3])
+    np.testing.assert_array_equal(values[:, 0], [np.nan, 1, np.nan, np.nan, 2])
+    assert "Empty rows" in next(stream_table(path, ReadOptions(), columns[2:3])).source.notes[0]
+
+
+def learned_from(cells, name="x"):
+    return understand(table_from_frame({name: cells})).columns
+
+
+def test_a_lone_column_is_not_split(save):
+    masses = learned_from([f"{n} kg" for n in range(20)], "body mass")
+    assert streamed(save("body mass\n3 kg\n4 kg\n"), masses).tolist() == [[3], [4]]
+    assert streamed(save("x\nc\na;b\nc\n"), learned_from(["a;b", "c"])).tolist() == [[1], [0], [1]]
+
+
+@pytest.mark.parametrize(
+    ("learned", "same_scale", "other_scale"),
+    [(["5%", "20%"], "0.12", "12"), (["5%", "20%"], "90%", "0.9"), ([5, 20], "12", "12%")],
+)
+def test_a_percentage_is_never_a_hundred_times_off(learned, same_scale, other_scale):
+    columns = learned_from(learned)
+    assert not read_values(table_from_frame({"x": [same_scale]}), columns).notes
+    with pytest.raises(TableError, match=f"'{other_scale}', which has .* % sign"):
+        read_values(table_from_frame({"x": [other_scale]}), columns)
+
+
+def test_fractions_from_a_workbook_take_percentages_from_its_csv(save):
+    assert streamed(save("x\n12%\n"), learned_from([0.05, 0.2])).tolist() == [[0.12]]
+
+
+def test_a_code_page_carries_over_and_unicode_is_still_known(save):
+    path = save("town\nŁódź\nPlzeň\n", encoding="cp1250")
+    columns = understand(read_table(path, ReadOptions(encoding="cp1250"))).columns
+    for encoding in ("cp1250", "utf-8", "utf-16"):
+        assert streamed(save("town\nŁódź\n", encoding=encoding), columns).tolist() == [[1]]
+
+
+def test_a_category_that_pandas_erases_is_given_back(save):
+    path = save("veneer\nStone\nNone\n")
+    columns = understand(read_table(path)).columns
+    readout = read_values(table_from_frame(pd.read_csv(path)), columns)
+    assert readout.values.tolist() == [[1], [0]]
+    assert "keep_default_na" in readout.notes[0]
+    for frame in (pd.DataFrame({"veneer": [None, "None"]}), {"veneer": [None]}):
+        assert np.isnan(read_values(table_from_frame(frame), columns).values[0, 0])
+
+
 def test_a_headerless_row_of_words_is_data_to_a_headerless_model(save):
     learned = understand(read_table(save("x,s,p\nx,y,e\nb,s,p\n")), ColumnOptions(target="3"))
     assert streamed(save("b,y\n"), learned.columns).tolist() == [[0, 1]]

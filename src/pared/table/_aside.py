@@ -15,12 +15,21 @@ _ID_NAME = re.compile(
     rf"(.* )?(id|uuid|guid|identifier)|id .*|({_COUNTED}) ?(id|number|num|no|nr|#)|userid"
     r"|[cgpsu]id|index|idx|key|no|nr|row|row ?names?|#|unnamed \d+|index level \d+|.*(编号|序号)"
 )
+# Also nitric oxide, a musical key and a place in a field.
+_ID_UNLESS_REPEATED = frozenset({"no", "key", "row"})
 _REMARK_NAME = re.compile(r"(.* )?(comment|note|remark|description|text|review)s?")
 _YEARS = range(1800, 2101)
 
 
-def has_id_name(name: str) -> bool:
+def _has_id_name(name: str) -> bool:
     return _ID_NAME.fullmatch(name_words(name)) is not None
+
+
+def is_named_id(name: str, numbers: Numbers) -> bool:
+    """Say whether a column of whole numbers is an id by its name."""
+    if name_words(name) in _ID_UNLESS_REPEATED:
+        return len(np.unique(numbers.values)) > 0.9 * numbers.present
+    return numbers.present > 0 and _has_id_name(name)
 
 
 def name_words(name: str) -> str:
@@ -45,11 +54,12 @@ def why_not_category(name: str, levels: Sequence[str], counts: Sequence[int]) ->
     each_once = n_levels == n_cells >= 5
     if n_levels < 5:
         return None
-    if (each_once or n_levels > max(FEW_VALUES, n_cells / 10)) and has_id_name(name):
+    if (each_once or n_levels > max(FEW_VALUES, n_cells / 10)) and _has_id_name(name):
         return "an id"
     mostly_distinct = each_once or n_levels > max(FEW_VALUES, n_cells / 2)
     words_in_level = np.mean([level.count(" ") + 1 for level in levels[:100]])
-    if words_in_level >= 3 and (mostly_distinct or _REMARK_NAME.fullmatch(name_words(name))):
+    remarks = _REMARK_NAME.fullmatch(name_words(name)) and counts.count(1) > n_levels / 4
+    if words_in_level >= 3 and (mostly_distinct or remarks):
         return "free text"
     if words_in_level >= 5 and counts.count(1) > n_levels / 2:
         return "free text"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from pared._numeric import Bools
 from pared.table._numbers import Flaw, Numbers
 from pared.table._stacks import stacked_text
 from pared.table._table import Table
@@ -41,11 +42,22 @@ def words_are_strays(table: Table, name: str, numbers: Numbers) -> bool:
 
 
 def zero_padded(table: Table, names: Sequence[str]) -> set[str]:
-    """Return the columns with digits such as 007, which are codes and not amounts."""
+    """Return the columns with digits such as 007, which are codes and not amounts.
+
+    Codes are padded to one width, so 05 beside 7 is only another way to write 5.
+    """
     names = [name for name in names if isinstance(table[name].dtype, pl.String)]
     if not names:
         return set()
     step = len(table) // _JUDGED_ROWS + 1
     columns = [table[name].gather_every(step) if step > 1 else table[name] for name in names]
     padded = stacked_text(columns).str.contains(r"^\s*0[0-9]+\s*$").fill_null(False).to_numpy()
-    return {names[j] for j in np.flatnonzero(padded.reshape(len(names), -1).any(axis=1))}
+    padded = padded.reshape(len(names), -1)
+    suspects = np.flatnonzero(padded.any(axis=1))
+    return {names[j] for j in suspects if _are_narrowest(columns[j], padded[j])}
+
+
+def _are_narrowest(column: pl.Series, padded: Bools) -> bool:
+    widths = column.str.extract(r"^\s*([0-9]+)\s*$").str.len_bytes().to_numpy()
+    # A few codes may have lost their zeros in a spreadsheet.
+    return bool((widths < widths[padded].min()).sum() < padded.sum())

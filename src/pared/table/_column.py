@@ -29,8 +29,13 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     separator, decimal
         Those of the file that the column was learned from. They settle what 1,234 means in a file
         with the same separator and no cell that shows its decimal mark.
+    code_page
+        That file's encoding, if it was not Unicode. A few new rows are too little to guess it from.
     unit
         Text that follows each number, such as "kg".
+    percent, largest
+        Whether numbers were written as 12%, and the largest in size. They show whether a cell that
+        is written the other way is on the same scale.
     """
 
     name: str
@@ -43,7 +48,10 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     missing_codes: tuple[float, ...] = ()
     separator: str | None = None
     decimal: str | None = None
+    code_page: str | None = None
     unit: str = ""
+    percent: bool = False
+    largest: float = 0.0
     date_order: DateOrder | None = None
 
     def __post_init__(self) -> None:

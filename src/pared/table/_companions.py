@@ -6,7 +6,8 @@ from pared.table._dataset import Dataset, understand
 from pared.table._names import NameFinder
 from pared.table._options import ColumnOptions
 from pared.table._stacks import stacked_text
-from pared.table._table import Table
+from pared.table._table import Table, TableError
+from pared.table._wording import quoted
 
 
 def row_labels(table: Table, dataset: Dataset) -> list[str]:
@@ -24,13 +25,29 @@ def split_column(
     """Return the choices that leave a column out, and that column understood on its own."""
     finder = NameFinder(table)
     name = finder.find(wanted, f"for {option}")
-    rest, own = {}, {}
-    for field in ("keep", "numbers", "categories", "dates"):
-        named = [finder.find(each, "to read") for each in getattr(choosing, field)]
-        rest[field] = tuple(each for each in named if each != name)
-        own[field] = (name,) if name in named or field == "keep" else ()
-    alone = replace(table, cells=table[name].alias(name).to_frame())
-    return (
-        replace(choosing, drop=(*choosing.drop, name), **rest),  # type: ignore[arg-type]
-        understand(alone, ColumnOptions(**own)),  # type: ignore[arg-type]
+
+    def others(names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(each for each in names if finder.find(each, "to read") != name)
+
+    def own(names: tuple[str, ...]) -> tuple[str, ...]:
+        return (name,) if others(names) != names else ()
+
+    numbers, categories, dates = choosing.numbers, choosing.categories, choosing.dates
+    rest = replace(
+        choosing,
+        drop=(*choosing.drop, name),
+        keep=others(choosing.keep),
+        numbers=others(numbers),
+        categories=others(categories),
+        dates=others(dates),
     )
+    if stacked_text([table[name]]).n_unique() == 1:
+        raise TableError(
+            f"{table.source.name}: column {quoted(name)} is the same in every row. "
+            f"Pass another {option}."
+        )
+    alone = replace(table, cells=table[name].alias(name).to_frame())
+    kind = ColumnOptions(
+        keep=(name,), numbers=own(numbers), categories=own(categories), dates=own(dates)
+    )
+    return rest, understand(alone, kind)

@@ -15,6 +15,7 @@ from pared.table._guess import Guess, Guesser
 from pared.table._missing import Missing
 from pared.table._numbers import read_numbers
 from pared.table._options import ColumnOptions
+from pared.table._percent import learn_scale
 from pared.table._remarks import Remarks
 from pared.table._roles import Roles
 from pared.table._stacks import side_by_side
@@ -139,8 +140,14 @@ def _read_columns(
     codes, code_notes = find_missing_codes(numbers, guesser.missing)
     guesses, remarks = guesser.others, Remarks()
     for name, column in numbers.items():
-        details = {"missing_codes": codes.get(name, ()), "unit": guesser.units.get(name, "")}
         values = measurements(name, column, codes.get(name, ()), remarks)
+        percent, largest = learn_scale(table, name, column, values)
+        details = {
+            "missing_codes": codes.get(name, ()),
+            "unit": guesser.units.get(name, ""),
+            "percent": percent,
+            "largest": largest,
+        }
         if name == target:
             answers = numeric_answers(table, name, values, task)
         else:
@@ -158,6 +165,8 @@ def _columns(table: Table, guesses: dict[str, Guess], target: str | None) -> tup
     }
     if source.decimal and (source.separator, source.decimal) != (",", "."):
         shared |= {"separator": source.separator, "decimal": source.decimal}
+    if source.encoding and not source.encoding.lower().startswith(("utf", "ascii")):
+        shared["code_page"] = source.encoding
     return tuple(
         Column(name, guess.kind, position, **shared, **guess.details)
         for position, name in enumerate(table.names)

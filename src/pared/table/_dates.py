@@ -12,7 +12,6 @@ from pared.table._missing import Missing
 from pared.table._options import DateOrder
 from pared.table._stacks import factorize, stacked_text
 from pared.table._table import Table
-from pared.table._wording import argument
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _MONTH += r"(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
@@ -80,11 +79,9 @@ def read_moments(table: Table, name: str, kind: Kind, order: DateOrder | None = 
 def require_moments(table: Table, name: str, moments: Moments, other_options: str = "") -> None:
     """Raise at the first cell that is neither one clear date or time nor missing."""
     for row in moments.unread_rows[:1]:
-        options = f"--missing {argument(table.cell(name, row))} to treat it as empty"
-        if moments.order:
-            options = f"another --date-order, or {options}"
         problem = " ".join(filter(None, ["is not a", moments.order, moments.kind]))
-        raise table.bad_cell(name, row, problem, options + other_options)
+        reorder = ", another --date-order" if moments.order else ""
+        raise table.unreadable(name, row, problem, reorder + other_options)
     if moments.ambiguous_row is not None:
         problem = "could have the day or the month first"
         options = "--date-order day-first or --date-order month-first"

@@ -24,7 +24,7 @@ def delimited_layout(file: TextFile, reading: ReadOptions, expected: Collection[
     separator = reading.separator
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):  # Excel's hint.
         separator, lines[0] = separator or declared[1], "\n"
-    separator = separator or find_separator(lines[max(0, above - 1) :])
+    separator = separator or find_separator(lines[max(0, above - 1) :], expected)
     if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
         raise TableError(f"The separator cannot be {separator!r}. Give one such as ; or tab.")
 

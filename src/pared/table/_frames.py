@@ -17,6 +17,7 @@ from pared.table._table import Source, Table, TableError
 
 _BATCH_CELLS = 2**21
 _FRAME = Source("the table", "frame")
+_PANDAS_FRAME = replace(_FRAME, erased=("None", "NA"))
 _DTYPES: dict[type, type[pl.DataType]] = {str: pl.String, float: pl.Float64, bool: pl.Boolean}
 
 
@@ -47,7 +48,8 @@ def table_from_frame(frame: Any, reading: ReadOptions | None = None) -> Table:
             f"The columns have from {min(lengths):,} to {max(lengths):,} cells. "
             "Give each the same number."
         )
-    return _table([str(name) for name, _ in items], columns, _FRAME, reading or ReadOptions())
+    source = _PANDAS_FRAME if hasattr(frame, "isna") else _FRAME
+    return _table([str(name) for name, _ in items], columns, source, reading or ReadOptions())
 
 
 def read_parquet(path: Path, reading: ReadOptions, whole: bool) -> Iterator[Table]:

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from pared._numeric import Floats
-from pared.table._aside import counts_rows, has_id_name, why_not_category
+from pared.table._aside import counts_rows, is_named_id, why_not_category
 from pared.table._clues import FEW_VALUES, common_unit, words_are_strays, zero_padded
 from pared.table._column import Kind
 from pared.table._dates import LOOKS_LIKE_MOMENT, Moments, read_moments, require_moments
@@ -79,7 +79,7 @@ class Guesser:
             if numbers.whole and not has_words and name not in self.kept and counts_rows(numbers):
                 self.set_aside[name] = "an id"
                 return True
-            if padded or (numbers.whole and self._is_id_column(name, numbers)):
+            if padded or self._is_id_column(name, numbers) or self._is_ticked(numbers):
                 return False
             if has_words and not words_are_strays(self.table, name, numbers):
                 if 2 * numbers.present > len(self.table):
@@ -91,7 +91,14 @@ class Guesser:
         return True
 
     def _is_id_column(self, name: str, numbers: Numbers) -> bool:
-        return name not in self.kept and numbers.present > 0 and has_id_name(self._as_named(name))
+        return (
+            numbers.whole and name not in self.kept and is_named_id(self._as_named(name), numbers)
+        )
+
+    def _is_ticked(self, numbers: Numbers) -> bool:
+        """Say whether each cell is 1 or blank, as a form's check box is saved."""
+        n_rows = len(self.table)
+        return numbers.low == numbers.high == 1 and is_telling(n_rows - numbers.present, n_rows)
 
     def _as_named(self, name: str) -> str:
         source = self.table.source
@@ -110,7 +117,9 @@ class Guesser:
         if name not in self.kept and (
             why := why_not_category(self._as_named(name), levels, counts)
         ):
-            self.set_aside[name] = why
+            self.set_aside[name] = (
+                "an id, or numbers mixed with words" if name in self._mixed else why
+            )
             return
         if guessing:
             levels = merge_spellings(name, levels, words, self.notes)

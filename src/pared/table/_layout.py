@@ -53,31 +53,47 @@ def split_rows(lines: Sequence[str], separator: str) -> list[Row]:
     return rows
 
 
-def find_separator(lines: Sequence[str]) -> str:
-    """Return the separator that gives the most even rows and the most numbers."""
+def find_separator(lines: Sequence[str], expected: Collection[str]) -> str:
+    """Return the separator that best gives even rows, a header and numbers."""
     lines = [line for line in lines if line.strip()]
+    if not lines:
+        return ","
     decimal_commas = all(re.fullmatch(r"-?\d+(,\d+)?\s*", line) for line in lines[1:])
-    if lines and decimal_commas and "," not in lines[0] and any("," in line for line in lines):
+    if decimal_commas and "," not in lines[0] and any("," in line for line in lines):
         return ";"
-    scores = {each: _score(lines, each) for each in _SEPARATORS}
-    best = max(scores, key=scores.__getitem__)
-    if scores[best] > 0:
+    if _has_names(Row(1, [lines[0]]), expected):  # One column, whatever its cells hold.
+        return ","
+    splits = {each: _judge_split(lines, each) for each in _SEPARATORS}
+    best = max(splits, key=lambda each: splits[each].score)
+    if splits[best].score > 0:
         return best
-    spaced = bool(lines) and " " in lines[0].strip() and _score(lines, " ") > 1.25
-    return " " if spaced else ","
+    spaced = _judge_split(lines, " ") if " " in lines[0].strip() else _Split()
+    return " " if spaced.even > 0.5 and spaced.numeric else ","
 
 
-def _score(lines: Sequence[str], separator: str) -> float:
+class _Split(NamedTuple):
+    even: float = 0  # The share of rows that have the usual width.
+    numeric: float = 0  # The share of characters that are in numbers.
+    named: bool = False  # Whether the first row of that width could be a header.
+
+    @property
+    def score(self) -> float:
+        return self.even * (1 + self.named / 2) + self.numeric
+
+
+def _judge_split(lines: Sequence[str], separator: str) -> _Split:
     rows = split_rows(lines, separator) if any(separator in line for line in lines) else []
-    if (
-        not rows
-        or len(rows[0].cells) == len(rows[-1].cells) == len(rows[len(rows) // 2].cells) == 1
-    ):
-        return 0
-    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    if not rows or all(len(rows[place].cells) == 1 for place in (0, len(rows) // 2, -1)):
+        return _Split()
+    [(width, n_even)] = Counter(len(row.cells) for row in rows if len(row.cells) > 1).most_common(1)
+    first = next(row for row in rows if len(row.cells) == width)
     cells = [cell for row in rows[-10:] for cell in row.cells[:_JUDGED_COLUMNS]]
-    n_numbers = sum(1 for cell in cells if _NUMBER.fullmatch(cell))
-    return max(widths.values()) / len(rows) + n_numbers / len(cells)
+    in_numbers = sum(len(cell) for cell in cells if _NUMBER.fullmatch(cell))
+    return _Split(
+        even=n_even / len(rows),
+        numeric=in_numbers / max(1, sum(map(len, cells))),
+        named=not any(cell[:1].isdigit() for cell in first.cells),
+    )
 
 
 def find_layout(
@@ -135,13 +151,15 @@ def _find_start(
 def _past_titles(rows: Sequence[Row]) -> int:
     widths = Counter(len(row.cells) for row in rows)
     width = max(widths, key=lambda width: (width > 1, widths[width], width))
-    fullest = max(row.n_filled for row in rows if len(row.cells) == width)
+    # Not the fullest row of all, which may have remarks or totals beside the table.
+    fills = sorted(row.n_filled for row in rows if len(row.cells) == width)
+    full = fills[3 * len(fills) // 4]
     for place, row in enumerate(rows):
         # pandas and R leave the name of the index empty.
         over_index = len(row.cells) == width == row.n_filled + 1 and not row.cells[0]
-        if over_index or row.n_filled >= min(fullest, max(2, fullest // 2) + 1):
+        if over_index or row.n_filled >= min(full, max(2, full // 2) + 1):
             return place
-    raise AssertionError("the fullest row is full enough")
+    raise AssertionError("a full row is full enough")
 
 
 def _has_names(row: Row, expected: Collection[str]) -> bool:

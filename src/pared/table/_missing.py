@@ -12,6 +12,8 @@ _NEVER_A_VALUE = frozenset(
 )
 # Among categories these are answers, as in "garage: none".
 _NEVER_A_NUMBER = frozenset({"none", "nil", "missing", "unknown"})
+_REGIONS = frozenset({"EU", "EMEA", "APAC", "LATAM", "AS", "SA"})
+_METALS = frozenset({"K", "Li", "Ca", "Mg"})
 
 
 class Missing:
@@ -31,8 +33,11 @@ class Missing:
         meant = set(declared)
         if "+" in values:
             meant.add("-")
-        if len(values) > 1 and all(re.fullmatch("[A-Z]{2}", word) for word in values):
-            meant.add("NA")  # North America or Namibia.
+        countries = len(values) > 10 and all(re.fullmatch("[A-Z]{2}", word) for word in values)
+        if countries or not _REGIONS.isdisjoint(values):
+            meant.add("NA")  # Namibia or North America.
+        if not _METALS.isdisjoint(values):
+            meant.add("Na")
         spared = meant.intersection(words).difference(values, {"", "?"})
         return values + sorted(word for word in spared if word.lower() not in self.given)
 

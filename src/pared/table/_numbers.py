@@ -12,7 +12,6 @@ from pared._numeric import Bools, Floats, Ints
 from pared.table._missing import Missing
 from pared.table._stacks import factorize, map_stacks, stacked_text
 from pared.table._table import Table
-from pared.table._wording import argument
 
 # Squares and sums of anything larger would overflow.
 _LARGEST = 1e100
@@ -23,10 +22,11 @@ class Flaw(IntEnum):
     WORD = 1
     INFINITE = 2
     AMBIGUOUS = 3  # Another number with a decimal comma than with a decimal point.
+    PERCENT = 4  # Sound in itself, but at odds with a bare number that means the same.
 
 
 class Numbers(NamedTuple):
-    """One column read as numbers. `values` is NaN where a cell is missing or has a flaw."""
+    """One column read as numbers. `values` is NaN where a cell is missing or unreadable."""
 
     values: Floats
     flaws: NDArray[np.int8] | None
@@ -60,8 +60,7 @@ def read_numbers(table: Table, names: Sequence[str]) -> dict[str, Numbers]:
 def require_numbers(table: Table, name: str, numbers: Numbers, other_options: str = "") -> None:
     """Raise at the first cell that is neither one clear number nor missing."""
     for row in numbers.rows_with(Flaw.WORD)[:1]:
-        options = f"--missing {argument(table.cell(name, row))} to treat it as empty"
-        raise table.bad_cell(name, row, "is not a number", options + other_options)
+        raise table.unreadable(name, row, "is not a number", other_options)
     for row in numbers.rows_with(Flaw.AMBIGUOUS)[:1]:
         problem = "could have either decimals or thousands"
         raise table.bad_cell(name, row, problem, "the decimal mark: --decimal . or --decimal ,")
@@ -106,7 +105,8 @@ def _parse(
         absent = words.str.strip_chars().str.to_lowercase().is_in(missing.among_numbers).to_numpy()
         unread = np.isnan(expected) & np.isnan(other) & ~absent
         values.reshape(-1)[cells] = np.where(absent, np.nan, expected)[codes]
-        flaws.reshape(-1)[cells[unread[codes]]] = Flaw.WORD
+        percent = words.str.contains("[%％]").to_numpy() & ~absent
+        flaws.reshape(-1)[cells] = np.where(unread, Flaw.WORD, percent * Flaw.PERCENT)[codes]
         doubtful = ~np.isnan(other) & ~absent & (np.isnan(expected) if known else expected != other)
         in_doubt[cells[doubtful[codes]] // len(table)] = True
 

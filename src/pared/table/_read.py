@@ -1,14 +1,14 @@
 """From a file to a table, whole or in batches. A file's first bytes tell its format."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from pared._numeric import Bools
+from pared._numeric import Bools, Ints
 from pared.table._arff import arff_layout, arff_to_csv, is_arff
 from pared.table._column import Column
 from pared.table._delimited import delimited_layout
@@ -23,6 +23,10 @@ from pared.table._values import locate
 from pared.table._workbook import read_workbook
 
 _GUESS_ALL = ReadOptions()
+_EMPTY_ROWS_KEPT = (
+    "Empty rows were read as missing cells, so that the answers line up with the rows."
+)
+_GAP_CELLS = 2**21
 
 
 def read_table(path: str | os.PathLike[str], reading: ReadOptions = _GUESS_ALL) -> Table:
@@ -33,7 +37,7 @@ def read_table(path: str | os.PathLike[str], reading: ReadOptions = _GUESS_ALL) 
     TableError
         If the file is missing, empty, damaged, ragged or past a limit.
     """
-    batches = [_without_empty_rows(each) for each in _batches(Path(path), reading, (), whole=True)]
+    batches = [each.only(~_empty_rows(each)) for each in _batches(Path(path), reading, (), True)]
     if not any(batches):
         raise _no_rows(path)
     cells = pl.concat([batch.cells for batch in batches], rechunk=False)
@@ -45,32 +49,36 @@ def stream_table(
 ) -> Iterator[Table]:
     """Yield the rows of a file that should hold these columns, in batches of bounded size.
 
-    Only a workbook is read whole. A row of empty cells is skipped, unless the file has just these
-    columns: it is then a row like any other, in which everything is missing.
+    Only a workbook is read whole. A row of empty cells is a row like any other, so that answers
+    line up with the sheet. Those that end the file are skipped, unless it has just these columns.
     """
-    n_rows = 0
-    for batch in _batches(Path(path), reading, [each.name for each in columns], whole=False):
-        if batch and not n_rows:
+    gap, n_rows = np.empty(0, dtype=np.int64), 0  # The lines of empty rows that may be the last.
+    for batch in filter(None, _batches(Path(path), reading, columns, whole=False)):
+        if not n_rows:
             locate(batch, columns)
-        if len(batch.names) > len(columns):
-            batch = _without_empty_rows(batch)
-        if batch:
-            n_rows += len(batch)
-            yield batch
+        empty = _empty_rows(batch) & (len(batch.names) > len(columns))
+        if stop := np.flatnonzero(~empty).max(initial=-1) + 1:
+            noted = replace(batch, source=batch.source.noting(_EMPTY_ROWS_KEPT))
+            yield from _rows_of_nothing(noted, gap)
+            yield (noted if empty[:stop].any() else batch).only(np.arange(len(batch)) < stop)
+            gap, n_rows = gap[:0], n_rows + stop
+        gap = np.concatenate([gap, batch.lines[stop:]])
     if not n_rows:
         raise _no_rows(path)
 
 
 def _batches(
-    path: Path, reading: ReadOptions, expected: Collection[str], whole: bool
+    path: Path, reading: ReadOptions, learned: Sequence[Column], whole: bool
 ) -> Iterator[Table]:
-    signature = _signature(path)
-    if signature == b"PAR1":
+    signature, expected = _signature(path), [column.name for column in learned]
+    if signature == b"PAR1\x15":  # The fifth byte tells it from a column named PAR1.
         yield from read_parquet(path, reading, whole)
-    elif signature in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
+    elif signature.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         yield read_workbook(path, reading, expected)
     else:
-        with open_text(path, signature.startswith(b"\x1f\x8b"), reading.encoding) as file:
+        gzipped = signature.startswith(b"\x1f\x8b")
+        code_page = learned[0].code_page if learned else None
+        with open_text(path, gzipped, reading.encoding, code_page) as file:
             arff = is_arff(file)
             layout = arff_layout(file) if arff else delimited_layout(file, reading, expected)
             check_shape(file.name, file.n_lines * whole, len(layout.names))
@@ -82,22 +90,27 @@ def _signature(path: Path) -> bytes:
         if path.exists() and not path.is_file():
             raise TableError(f"{path} is a folder or a pipe. Give the path of a table's file.")
         with path.open("rb") as file:
-            return file.read(4)
+            return file.read(5)
     except OSError as error:
         raise TableError(f"{path}: {error.strerror}. Give the path of a table.") from error
 
 
-def _without_empty_rows(table: Table) -> Table:
+def _empty_rows(table: Table) -> Bools:
     if table.source.format == "Parquet" or not table:
-        return table  # Nobody leaves a row of Parquet empty for the look of it.
+        return np.zeros(len(table), np.bool_)  # Nobody leaves a row of Parquet empty for its look.
     columns = table.cells.get_columns()
     # A few columns rule out nearly every row.
-    probes = [columns[0], columns[len(columns) // 2], columns[-1]]
-    rows = np.flatnonzero(_all_blank(probes))
-    kept = np.ones(len(table), dtype=np.bool_)
-    if len(rows):
-        kept[rows] = ~_all_blank(table.cells[rows].get_columns())
-    return table.only(kept)
+    empty = _all_blank([columns[0], columns[len(columns) // 2], columns[-1]])
+    if len(rows := np.flatnonzero(empty)):
+        empty[rows] = _all_blank(table.cells[rows].get_columns())
+    return empty
+
+
+def _rows_of_nothing(like: Table, lines: Ints) -> Iterator[Table]:
+    step = _GAP_CELLS // len(like.names)
+    for start in range(0, len(lines), step):
+        part = lines[start : start + step]
+        yield replace(like, cells=like.cells.clear(len(part)), lines=part)
 
 
 def _all_blank(columns: Sequence[pl.Series]) -> Bools:

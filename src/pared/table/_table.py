@@ -10,7 +10,7 @@ import polars as pl
 from pared._errors import InputError
 from pared._numeric import Bools, Ints
 from pared.table._options import ReadOptions
-from pared.table._wording import quoted
+from pared.table._wording import argument, quoted
 
 
 class TableError(InputError):
@@ -31,6 +31,7 @@ class Source:
     sheet: str | None = None
     unnamed: frozenset[str] = frozenset()  # The names that were made up.
     categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # As declared.
+    erased: tuple[str, ...] = ()  # Words that the frame's reader may have turned into empty cells.
     notes: tuple[str, ...] = ()
 
     def place(self, line: int) -> str:
@@ -86,3 +87,8 @@ class Table:
             f"{self.source.place(self.lines[row])}: column {quoted(name)} holds "
             f"{quoted(self.cell(name, row))}, which {problem}. Correct the cell{remedy}."
         )
+
+    def unreadable(self, name: str, row: int, problem: str, other_options: str = "") -> TableError:
+        """Return the error for a cell that could be passed over as a missing one."""
+        options = f"--missing {argument(self.cell(name, row))} to treat it as empty"
+        return self.bad_cell(name, row, problem, options + other_options)

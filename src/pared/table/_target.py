@@ -73,7 +73,8 @@ def numeric_answers(table: Table, name: str, values: Floats, task: Task | None) 
     if task == "regression":
         return Answers(Target(name, task), present, values[present], notes)
     _require_repeats(table, name, len(distinct), len(codes))
-    labels = [int(value) if whole else value for value in distinct.tolist()]
+    exact = whole and np.abs(distinct).max() < 2**53
+    labels = (distinct.astype(np.int64) if exact else distinct).tolist()
     return Answers(Target(name, task, tuple(labels)), present, codes.astype(np.int64), notes)
 
 

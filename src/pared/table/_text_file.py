@@ -15,10 +15,8 @@ from pared.table._table import TableError
 from pared.table._wording import quoted
 
 # What spreadsheets and databases write.
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("cp1252", "cp1251", "gb18030", "cp932", "cp949"),
-)
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+_CODE_PAGES = ("cp1252", "cp1251", "gb18030", "cp932", "cp949")
 _SURVEY_BYTES = 2**20
 _HEAD_CHARACTERS = 2**20
 
@@ -26,11 +24,18 @@ _HEAD_CHARACTERS = 2**20
 class TextFile:
     """Reads decoded lines with newlines for ends, and counts them."""
 
-    def __init__(self, path: Path, file: IO[bytes], gzipped: bool, encoding: str | None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        file: IO[bytes],
+        gzipped: bool,
+        encoding: str | None,
+        code_page: str | None,
+    ) -> None:
         self.name = str(path)
         binary = cast(IO[bytes], gzip.GzipFile(fileobj=file)) if gzipped else file
         self.n_lines, sample = _survey(self.name, file, binary)
-        self.encoding = encoding or _detect(sample)
+        self.encoding = encoding or _detect(sample, code_page)
         try:
             self._text = io.TextIOWrapper(binary, self.encoding)
         except LookupError:
@@ -87,10 +92,13 @@ def count_of(character: str, block: bytes) -> int:
 
 
 @contextlib.contextmanager
-def open_text(path: Path, gzipped: bool, encoding: str | None) -> Iterator[TextFile]:
+def open_text(
+    path: Path, gzipped: bool, encoding: str | None, code_page: str | None
+) -> Iterator[TextFile]:
+    """Open a file in `encoding`. If none is given, text that is not Unicode is in `code_page`."""
     try:
         with path.open("rb") as file:
-            yield TextFile(path, file, gzipped, encoding)
+            yield TextFile(path, file, gzipped, encoding, code_page)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise TableError(f"{path} is a damaged gzip file ({error}). Get a new copy.") from error
     except UnicodeError as error:
@@ -111,12 +119,12 @@ def _survey(name: str, packed: IO[bytes], binary: IO[bytes]) -> tuple[int, bytes
     return n_lines, sample
 
 
-def _detect(sample: bytes) -> str:
+def _detect(sample: bytes, code_page: str | None) -> str:
     if not sample:
         return "utf-8"
     import chardet  # Slow to load, and most tables are ASCII.
 
     found = chardet.detect(
-        sample, max_bytes=len(sample), include_encodings=_ENCODINGS, compat_names=False
-    )
-    return found["encoding"] or "utf-8"
+        sample, max_bytes=len(sample), include_encodings=_UNICODE + _CODE_PAGES, compat_names=False
+    )["encoding"]
+    return found if found in _UNICODE else code_page or found or "utf-8"

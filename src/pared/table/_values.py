@@ -11,11 +11,12 @@ from pared.table._dates import read_moments, require_moments
 from pared.table._missing import Missing
 from pared.table._names import NameFinder
 from pared.table._numbers import Flaw, Numbers, read_numbers, require_numbers
+from pared.table._percent import require_scale
 from pared.table._remarks import Remarks
 from pared.table._stacks import side_by_side, stacked_text
 from pared.table._table import Table, TableError
 from pared.table._wording import counted, quoted
-from pared.table._words import category_codes, read_words
+from pared.table._words import Words, category_codes, read_words
 
 _NUMERIC = ("number", "distance")
 
@@ -52,23 +53,15 @@ def read_values(table: Table, columns: Sequence[Column]) -> Readout:
         return Readout(np.empty((0, len(columns))), remarks)
     found = dict(zip(locate(table, columns), columns, strict=True))
     table = _as_learned(table, found)
-    missing = Missing(table.reading)
     numbers = read_numbers(table, [name for name in found if found[name].kind in _NUMERIC])
     words = read_words(table, [name for name in found if found[name].kind == "category"])
-    read = []
+    missing, read = Missing(table.reading), []
     for name, column in found.items():
-        if column.kind == "number" or column.kind == "distance":
-            require_numbers(table, name, numbers[name])
-            codes = [code for code in column.missing_codes if code not in missing.real_numbers]
-            read.append(measurements(name, numbers[name], codes, remarks))
-            if column.kind == "distance" and len(flawed := np.flatnonzero(~(read[-1] >= 0))):
-                raise table.bad_cell(name, flawed[0], "is not a distance", "another table")
+        if column.kind in _NUMERIC:
+            read.append(_amounts(table, name, column, numbers[name], missing, remarks))
         elif column.kind == "category":
-            values, unseen = category_codes(words[name], column.levels, missing)
-            read.append(values)
-            if unseen:
-                remarks.unseen[name] = sum(words[name].counts[word] for word in unseen)
-                remarks.examples[name] = unseen[0]
+            restored = _with_erased_word(table, name, column, words[name], remarks)
+            read.append(_categories(name, column, restored, missing, remarks))
         else:
             moments = read_moments(table, name, column.kind, column.date_order)
             require_moments(table, name, moments)
@@ -77,6 +70,44 @@ def read_values(table: Table, columns: Sequence[Column]) -> Readout:
     names = list(found)
     remarks.empty.update({names[j]: len(table) for j in np.flatnonzero(np.isnan(values).all(0))})
     return Readout(values, remarks)
+
+
+def _amounts(
+    table: Table, name: str, column: Column, numbers: Numbers, missing: Missing, remarks: Remarks
+) -> Floats:
+    require_numbers(table, name, numbers)
+    codes = [code for code in column.missing_codes if code not in missing.real_numbers]
+    values = measurements(name, numbers, codes, remarks)
+    if column.percent or numbers.flaws is not None:
+        require_scale(table, name, numbers, values, column.percent, column.largest)
+    if column.kind == "distance":
+        for row in np.flatnonzero(~(values >= 0))[:1]:
+            raise table.bad_cell(name, row, "is not a distance", "another table")
+    return values
+
+
+def _categories(
+    name: str, column: Column, words: Words, missing: Missing, remarks: Remarks
+) -> Floats:
+    codes, unseen = category_codes(words, column.levels, missing)
+    if unseen:
+        remarks.unseen[name] = sum(words.counts[word] for word in unseen)
+        remarks.examples[name] = unseen[0]
+    return codes
+
+
+def _with_erased_word(
+    table: Table, name: str, column: Column, words: Words, remarks: Remarks
+) -> Words:
+    """Give back a category such as None, which pandas reads from a file as NaN."""
+    erased = [word for word in table.source.erased if word in column.levels]
+    if len(erased) != 1 or "" not in words.counts or erased[0] in words.counts:
+        return words
+    remarks.on_reading += (
+        f"Missing cells of {quoted(name)} were read as its category {quoted(erased[0])}, which "
+        "pandas turns into NaN. Reading with keep_default_na=False keeps the two apart.",
+    )
+    return words._replace(counts={word or erased[0]: n for word, n in words.counts.items()})
 
 
 def _as_learned(table: Table, columns: Mapping[str, Column]) -> Table:

@@ -54,7 +54,7 @@ def merge_spellings(name: str, values: list[str], words: Words, notes: list[str]
     for word in sorted(values, key=lambda word: (-words.counts[word], word)):
         folded = _folded(word)
         # In short codes, such as the genotypes AA and Aa, letter case has a meaning.
-        key = folded if len(word) > 2 or folded == "no" else word
+        key = folded if len(folded) > 2 or folded == "no" else word
         if commonest.setdefault(key, word) != word:
             merged.append(word)
     if merged:
@@ -84,9 +84,9 @@ def category_codes(
     codes, unseen = [], []
     for word in words.counts:
         code: float | None = blank if word.lower() in missing.given else exact.get(word)
-        if code is None and word:
+        if code is None and word.lower() not in missing.among_categories:
             loose = loose or _by_meaning(levels)
-            code = loose.get(_meaning(word))
+            code = loose.get(_folded(word), loose.get(_meaning(word)))
         if code is None and (word.lower() in missing.among_numbers or _is_code(word, missing)):
             code = blank
         if code is None:
@@ -101,9 +101,10 @@ def _is_code(word: str, missing: Missing) -> bool:
 
 
 def _by_meaning(levels: Sequence[str]) -> dict[str | Decimal, int]:
-    meanings = [_meaning(level) for level in levels]
-    uses = Counter(meanings)
-    return {meaning: code for code, meaning in enumerate(meanings) if uses[meaning] == 1}
+    """Return each level's code under its folded spelling and its meaning, unless shared."""
+    keys = [{_folded(level), _meaning(level)} for level in levels]
+    uses = Counter(key for own in keys for key in own)
+    return {key: code for code, own in enumerate(keys) for key in own if uses[key] == 1}
 
 
 def _meaning(word: str) -> str | Decimal:
