@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from pared._numeric.eigen.scaling import classical_scaling
 from pared._numeric.pairwise import (
     TiledMatrix,
     _scaling,
@@ -32,6 +33,7 @@ def test_tiles_stand_for_the_whole_matrix(pairs, size, width):
     tiled = TiledMatrix(fill, rows)
 
     np.testing.assert_allclose(tiled.whole(), expected, rtol=1e-13)
+    np.testing.assert_allclose(tiled.triangle().times(block), expected @ block, atol=1e-10)
     np.testing.assert_allclose(tiled.operator().times(block), expected @ block, atol=1e-10)
 
 
@@ -84,8 +86,11 @@ def test_float32_is_used_only_where_it_is_enough(
     monkeypatch, fill, rows, squared_distances, is_enough
 ):
     tiled = TiledMatrix(fill(rows), rows)
-    expected = scale_tiles(tiled, 4, squared_distances).coordinates
-    monkeypatch.setattr(_scaling, "_MOST_FLOAT64_ROWS", 0)
+    in_float64 = classical_scaling(
+        tiled.operator(), 4, squared_distances=squared_distances, tolerance=1e-10
+    )
+    expected = in_float64.coordinates
+    monkeypatch.setattr(_scaling, "_MOST_TRIANGLE_ROWS", 0)
 
     coordinates = scale_tiles(tiled, 4, squared_distances).coordinates
 

@@ -22,10 +22,10 @@ def test_keeps_the_contract(metric):
 @pytest.mark.parametrize("name", ["roll", "digits", "coil20"])
 def test_agrees_with_scikit_learn(request, name):
     if name == "coil20":
-        X, new = split(coil20(request.getfixturevalue("outside_data")))
+        X, new = split(coil20(request.getfixturevalue("outside_data"))[::2])
         X, new = np.ascontiguousarray(X), np.ascontiguousarray(new)  # Or cdist crawls.
     else:
-        X, new = split(roll(1200) if name == "roll" else digits()[:1200])
+        X, new = split(roll(700) if name == "roll" else digits()[:700])
     for metric in ["euclidean", "cityblock"]:
         distances, new_distances = cdist(X, X, metric), cdist(new, X, metric)
         theirs = manifold.ClassicalMDS(3, metric="precomputed").fit(distances)

@@ -151,7 +151,7 @@ class KernelPCA(PairTransformer):
         most = min(n_rows, n_columns) if self.kernel == "linear" else n_rows
         count = most if self.n_components is None else check_axis_count(self.n_components, n_rows)
         self.gamma_ = 1 / n_columns if self.gamma is None else check_number(self.gamma, "gamma")
-        self.X_fit_ = rows if self.kernel == "precomputed" else rows.astype(np.float64)
+        self.X_fit_: Any = rows if self.kernel == "precomputed" else rows.astype(np.float64)
 
         fitted = self._scale(self.X_fit_, count)
         if self.n_components is None or self.remove_zero_eig:
@@ -162,12 +162,9 @@ class KernelPCA(PairTransformer):
             self._fit_inverse(coordinates)
 
         self.map_ = fitted.map.leading(count)
-        self.eigenvalues_ = np.where(
-            np.arange(count) < fitted.n_axes, fitted.eigenvalues[:count], 0
-        )
-        self.eigenvectors_ = coordinates / np.sqrt(
-            np.where(self.eigenvalues_, self.eigenvalues_, 1)
-        )
+        exists = np.arange(count) < fitted.n_axes
+        self.eigenvalues_ = np.where(exists, fitted.eigenvalues[:count], 0.0)
+        self.eigenvectors_ = coordinates / np.sqrt(np.where(exists, self.eigenvalues_, 1.0))
         return coordinates.astype(rows.dtype)
 
     def _check_parameters(self, rows: Matrix) -> None:
@@ -194,15 +191,12 @@ class KernelPCA(PairTransformer):
             return scale_kernel_values(rows, count, self.n_jobs)
         if callable(self.kernel):
             return scale_by_function(self._function(), rows, count, self.n_jobs or 1)
-        if isinstance(rows, csr_array):
-            if rows.shape[1] > _FEW_COLUMNS:
-                between = (
-                    sparse_rbf(rows, self.gamma_) if self.kernel == "rbf" else self._function()
-                )
-                return scale_by_function(between, rows, count, self.n_jobs)
-            rows = rows.toarray()
+        if isinstance(rows, csr_array) and rows.shape[1] > _FEW_COLUMNS:
+            between = sparse_rbf(rows, self.gamma_) if self.kernel == "rbf" else self._function()
+            return scale_by_function(between, rows, count, self.n_jobs)
+        dense = rows.toarray() if isinstance(rows, csr_array) else rows
         kernel = Kernel(self.kernel, self.gamma_, float(self.degree), float(self.coef0))
-        return scale_by_kernel(kernel, rows, count, self.n_jobs)
+        return scale_by_kernel(kernel, dense, count, self.n_jobs)
 
     def _function(self) -> Between:
         named = {"gamma": self.gamma_, "degree": self.degree, "coef0": self.coef0}

@@ -1,5 +1,6 @@
 """The checks of a matrix of distances or kernel values that the user has made."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,13 @@ from sklearn.utils import assert_all_finite, check_array
 
 from pared._estimator import MapTransformer
 from pared._maps._kernel import NEGATIVE_ROUNDING
-from pared._numeric import Floats, Matrix, map_blocks
+from pared._numeric import Matrix, kernel, map_blocks
 from pared._numeric.pairwise import TILE
 
 # As a share of the largest entry. It lets through the rounding of float32, and of printing.
 _ROUNDING = 1e-5
 _LONGEST_DISTANCE = 1e150  # Sums of its square are finite.
+_SURVEY_COLUMNS = 128
 
 
 class PairTransformer(MapTransformer):
@@ -38,9 +40,9 @@ def check_symmetric(matrix: NDArray[Any], what: str) -> tuple[float, float]:
             f"A precomputed {what} matrix must be square, but X has shape {matrix.shape}. "
             "Pass the value of every row with every other."
         )
-    strips = np.array(map_blocks(lambda top, _: _survey(matrix, top), size, TILE))
+    strips = np.array(map_blocks(partial(_survey, matrix), size, TILE))
     lowest, highest, mismatch = strips[:, 0].min(), strips[:, 1].max(), strips[:, 2].max()
-    if not mismatch <= _ROUNDING * max(highest, -lowest) < np.inf:
+    if mismatch > _ROUNDING * max(highest, -lowest):
         assert_all_finite(matrix, input_name="X")
         top = TILE * int(strips[:, 2].argmax())
         gaps = np.abs(matrix[top : top + TILE] / 2 - matrix[:, top : top + TILE].T / 2)
@@ -77,17 +79,21 @@ def check_squarable(longest_distance: float) -> None:
         raise ValueError("The distances are too large to be squared in float64. Scale X down.")
 
 
-@np.errstate(invalid="ignore", over="ignore")
-def _survey(matrix: NDArray[Any], top: int) -> Floats:
-    """Return a strip's lowest and highest up to the diagonal, and its worst gap to its mirror."""
-    rows, found = slice(top, top + TILE), []
-    room = np.empty((2, TILE, TILE + 8), matrix.dtype)  # At 256 apart, rows share cache sets.
-    for left in range(0, top + 1, TILE):
-        tile = matrix[rows, left : left + TILE]
-        mirror, gaps = room[0, : tile.shape[1], : len(tile)], room[1, : len(tile), : tile.shape[1]]
-        mirror[:] = matrix[left : left + TILE, rows]  # Only what is in cache is quick to transpose.
-        gaps[:] = mirror.T
-        gaps -= tile
-        found.append((-tile.min(), tile.max(), np.maximum(gaps.max(), -gaps.min())))
-    extremes: Floats = np.max(found, axis=0) * np.array([-1.0, 1.0, 1.0])
-    return extremes
+@kernel
+def _survey(matrix: NDArray[Any], top: int, bottom: int) -> tuple[float, float, float]:
+    """Return a strip's lowest and highest up to the diagonal, and its worst gap to its mirror.
+
+    The gap is infinite if a cell is not finite. A few columns at a time, the mirror stays in cache.
+    """
+    lowest, highest, mismatch = np.inf, -np.inf, 0.0
+    for left in range(0, bottom, _SURVEY_COLUMNS):
+        for row in range(top, bottom):
+            cells = matrix[row, left : left + _SURVEY_COLUMNS]
+            mirror = matrix[left : left + _SURVEY_COLUMNS, row]
+            for column in range(len(cells)):
+                cell, gap = cells[column], abs(cells[column] - mirror[column])
+                if not gap < np.inf:
+                    return lowest, highest, np.inf
+                lowest, highest = min(lowest, cell), max(highest, cell)
+                mismatch = max(mismatch, gap)
+    return lowest, highest, mismatch

@@ -76,9 +76,9 @@ def sparse_rbf(rows: csr_array, gamma: float) -> Between:
 
 
 def _split_rbf(is_full: Bools, gamma: float, queries: Matrix, rows: csr_array) -> Floats:
-    both = csr_array(queries), rows
-    squares = cdist(*(each[:, is_full].toarray() for each in both), "sqeuclidean")
+    sparse = csr_array(queries)
+    squares = cdist(sparse[:, is_full].toarray(), rows[:, is_full].toarray(), "sqeuclidean")
     values: Floats = np.exp(-gamma * squares)
     if not is_full.all():
-        values *= rbf_kernel(*(each[:, ~is_full] for each in both), gamma=gamma)
+        values *= rbf_kernel(sparse[:, ~is_full], rows[:, ~is_full], gamma=gamma)
     return values

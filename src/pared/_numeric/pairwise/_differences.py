@@ -32,7 +32,7 @@ def _fill_of_differences(rows: Floats, manhattan: bool, gamma: float) -> Fill:
     panels = _pack_panels(rows)
 
     def fill(queries: Floats, first: int, tile: Floats) -> None:
-        queries = np.require(queries, np.float64, "CW")  # Any other kind would be compiled anew.
+        queries = np.require(queries, np.float64, ["C", "W"])  # One kind to compile.
         part = panels[first // PANEL_ROWS : (first + TILE) // PANEL_ROWS]
         _fill(manhattan, gamma, queries, part, tile)
 

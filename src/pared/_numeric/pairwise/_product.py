@@ -6,12 +6,14 @@ from numpy.typing import NDArray
 
 from pared._numeric import Floats, kernel
 from pared._numeric._uncounted import uncounted
+from pared._numeric.graph._prefetch import prefetch
 from pared._numeric.pairwise._tiles import TILE
 from pared._numeric.simd import load, multiply_add, splat, store
 
 # A packed tile is a run of bands of columns. A band's factors and sums stay in the first cache.
 BAND = 64
 PACKED_SHAPE = (TILE // BAND, TILE, BAND)
+_CELLS_AHEAD = 2048
 
 
 @uncounted
@@ -41,6 +43,7 @@ def multiply_tile(
             third, fourth = load(vectors, (at + 2, 0)), load(vectors, (at + 3, 0))
             a = b = c = d = zero
             for column in range(BAND):
+                prefetch(packed, (band * TILE + row) * BAND + 4 * column + _CELLS_AHEAD)
                 place = left + band * BAND + column, 0
                 factors, sums = load(vectors, place), load(images, place)
                 a, sums = _add_cell(packed[band, row, column], factors, a, first, sums)

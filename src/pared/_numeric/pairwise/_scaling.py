@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from pared._numeric import require_memory
+from pared._numeric import require_memory, single_threaded_blas
+from pared._numeric.eigen import SymmetricOperator
 from pared._numeric.eigen.scaling import Scaling, classical_scaling
 from pared._numeric.pairwise._symmetric import TiledMatrix
 
-_MOST_WHOLE_ROWS = 800  # Up to here, making the whole matrix is quickest,
-_WHOLE_SHARE = 1 / 8  # as it is at any size for more than this share of the axes.
+_MOST_WHOLE_ROWS = 320  # Up to here LAPACK on the whole matrix is quickest,
+_WHOLE_SHARE = 1 / 10  # as it is at any size for more than this share of the axes.
 _WHOLE_COPIES = 6  # The matrix, its centred copy, and LAPACK's own, with its work and its vectors.
-_MOST_FLOAT64_ROWS = 3000
+_MOST_TRIANGLE_ROWS = 3000
 
 _TOLERANCE = 1e-10
 _FLOAT32_TOLERANCE = 1e-7
@@ -42,11 +43,16 @@ def scale_tiles(
         return scaling
 
     require_memory(64 * count * tiled.size, job, remedy)
-    if tiled.size > _MOST_FLOAT64_ROWS:
-        with contextlib.suppress(OverflowError):
-            scaling = scale(tiled.operator(np.float32), tolerance=_FLOAT32_TOLERANCE)
-            if _float32_was_enough(scaling, tiled):
-                return scaling
+    if tiled.size <= _MOST_TRIANGLE_ROWS:
+        # Here a pass is cheap, and narrow blocks keep the Krylov space small.
+        times = partial(tiled.triangle().times, n_jobs=tiled.n_jobs)
+        narrow = SymmetricOperator(tiled.size, times, block_size=2)
+        with single_threaded_blas():
+            return scale(narrow, tolerance=_TOLERANCE)
+    with contextlib.suppress(OverflowError):
+        scaling = scale(tiled.operator(np.float32), tolerance=_FLOAT32_TOLERANCE)
+        if _float32_was_enough(scaling, tiled):
+            return scaling
     return scale(tiled.operator(), tolerance=_TOLERANCE)
 
 

@@ -13,6 +13,7 @@ from pared._numeric.eigen import SymmetricOperator
 from pared._numeric.pairwise._product import PACKED_SHAPE, multiply_tile, pack_tile
 from pared._numeric.pairwise._tiles import TILE, Fill, aligned
 from pared._numeric.simd import LANES
+from pared._numeric.triangle import PANEL_COLUMNS, Triangle
 
 MOST_KEPT_BYTES = 2**31  # The whole triangle of 23,000 rows in float64, and of 32,000 in float32.
 
@@ -51,6 +52,20 @@ class TiledMatrix:
 
         map_blocks(copy_tile, self.n_tiles, 1, self.n_jobs)
         return matrix
+
+    def triangle(self) -> Triangle:
+        """Return the lower half, in the form that is quickest to multiply by a few vectors."""
+        triangle = Triangle(self.size, np.float64)
+
+        def copy_tile(number: int, _: int) -> None:
+            top, left = _corner(number)
+            values = self.values(top, left, aligned(np.float64, TILE, TILE))
+            for first in range(left, left + values.shape[1], PANEL_COLUMNS):
+                part = values[max(first - top, 0) :, first - left :][:, :PANEL_COLUMNS]
+                triangle.panel(first)[max(top - first, 0) :][: len(part)] = part
+
+        map_blocks(copy_tile, self.n_tiles, 1, self.n_jobs)
+        return triangle
 
     def operator(self, dtype: type[np.floating[Any]] = np.float64) -> SymmetricOperator:
         """Return the matrix as an operator that stores and multiplies in `dtype`.
