@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.stats import norm
 
-from pared.sparse._sensing import basis_pursuit
+from pared.sparse import basis_pursuit
 
 N_ATOMS = 500
 N_TRIALS = 100

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 from sklearn.datasets import load_sample_image
 
-from pared.sparse._sensing import CompressedSensing
+from pared.sparse import CompressedSensing
 
 
 def photograph(side):

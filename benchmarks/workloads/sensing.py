@@ -1,7 +1,7 @@
 """Basis pursuit and matching pursuit. Matrices and nonzero coefficients are normal.
 
-A peer is accurate enough if its L1 norm and its residual are within 1e-6 of the right ones, which
-is what pared's default tolerance proves.
+The L1 norm and the residual are checked against a lower bound that is recomputed here. spgl1 is
+left out where it is far slower than lars_path, and lars_path where it does not apply.
 """
 
 from functools import partial
@@ -45,7 +45,7 @@ def is_least(inputs, ours, theirs):
 
 
 def pared_pursuit(inputs):
-    from pared.sparse._sensing import basis_pursuit
+    from pared.sparse import basis_pursuit
 
     def work():
         recovery = basis_pursuit(inputs["A"], inputs["y"], float(inputs["noise"]))
@@ -72,7 +72,7 @@ def spgl1(inputs):
 
 
 def pared_greedy(inputs):
-    from pared.sparse._sensing import matching_pursuit
+    from pared.sparse import matching_pursuit
 
     return lambda: {"coef": matching_pursuit(inputs["A"], inputs["y"], int(inputs["k"])).coef}
 
@@ -96,7 +96,7 @@ def photograph():
 
 
 def pared_photograph(inputs):
-    from pared.sparse._sensing import CompressedSensing, basis_pursuit
+    from pared.sparse import CompressedSensing, basis_pursuit
 
     picture = inputs["picture"]
     sensing = CompressedSensing(picture.shape, picture.size // 4, basis="dct", random_state=0)
@@ -132,7 +132,7 @@ def greedy(name, description, inputs):
 
 WORKLOADS = [
     pursuit("100", "1000×4000, 100 nonzeros", partial(planted, 1000, 4000, 100), [LARS, SPGL1], 4),
-    pursuit("230", "1000×4000, 230 nonzeros", partial(planted, 1000, 4000, 230), [LARS, SPGL1], 4),
+    pursuit("230", "1000×4000, 230 nonzeros", partial(planted, 1000, 4000, 230), [LARS], 4),
     pursuit("dense", "500×2000, past the threshold", partial(planted, 500, 2000, 200), [LARS], 1),
     pursuit("noisy", "1000×4000, 5% noise", partial(planted, 1000, 4000, 100, 0.05), [SPGL1], 1),
     pursuit("complex", "500×2000, complex", partial(planted, 500, 2000, 80, 0, True), [SPGL1], 1),

@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from examples.phase_transition import success_rate, threshold
-from pared.sparse._sensing import CompressedSensing, basis_pursuit, matching_pursuit
+from pared.sparse import CompressedSensing, basis_pursuit, matching_pursuit
 from pared.sparse._sensing._atoms import Atoms
 from pared.sparse._sensing._continuation import by_continuation
 from pared.sparse._sensing._interior import by_interior_point

@@ -8,7 +8,7 @@ from scipy import fft
 from sklearn.decomposition import PCA
 
 from examples import recover_photograph
-from pared.sparse._sensing import CompressedSensing
+from pared.sparse import CompressedSensing
 from tests.sparse.systems import each_field, normal, planted
 
 each_measurement = pytest.mark.parametrize("measurement", ["transform", "gaussian", "bernoulli"])

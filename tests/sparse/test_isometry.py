@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import linalg, sparse
 
-from pared.sparse._sensing import mutual_coherence, restricted_isometry
+from pared.sparse import mutual_coherence, restricted_isometry
 from tests.sparse.systems import each_field, each_form, planted
 
 

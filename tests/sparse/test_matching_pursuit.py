@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import orthogonal_mp
 
-from pared.sparse._sensing import CompressedSensing, matching_pursuit
+from pared.sparse import CompressedSensing, matching_pursuit
 from tests.sparse.systems import each_field, each_form, planted
 
 
@@ -32,6 +32,13 @@ def test_agrees_with_scikit_learn_on_hundreds_of_unit_atoms():
     A /= np.linalg.norm(A, axis=0)
     expected = orthogonal_mp(A, y, n_nonzero_coefs=270)
     assert_allclose(matching_pursuit(A, y, n_nonzero_coefs=270).coef, expected, atol=1e-8)
+
+
+@each_field
+def test_a_large_array_tells_apart_atoms_that_single_precision_cannot(field):
+    A, _, y = planted(0, 200, 700, 100, field)
+    A = np.hstack([A, A + 1e-8 * A[::-1]])
+    assert_allclose(matching_pursuit(A, y, 20).coef, obvious_pursuit(A, y, 20), rtol=1e-7)
 
 
 def test_it_stops_as_soon_as_the_residual_is_within_the_noise():

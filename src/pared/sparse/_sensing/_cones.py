@@ -20,8 +20,8 @@ class Cones:
 
     def dot(self, a: Floats, b: Floats) -> Floats:
         """Return each cone's inner product, repeated for each of its entries."""
-        sums: Floats = np.add.reduceat(a * b, self.heads)
-        return sums[self.owners]
+        sums: Floats = np.add.reduceat(a * b, self.heads)[self.owners]
+        return sums
 
     def head(self, a: Floats) -> Floats:
         return a[self.heads][self.owners]

@@ -17,14 +17,13 @@ from pared.sparse._sensing._problem import Candidate, Problem, length
 # A round takes α to a share of itself: the share of the rows that the members use up, within these
 # limits. Nor does α fall below `_LEAD` of the correlations left out. Either way, the held atoms
 # would fit the others' signal, and all that work would be undone.
-_FASTEST_FALL = 0.1
+_FASTEST_FALL = 0.2
 _SLOWEST_FALL = 0.5
-_LEAD = 0.4
+_LEAD = 0.35
 _LEAST_ALPHA = 1e-10  # As a share of the first. Below it the Gram matrix has no digits left.
 _MAX_ROUNDS = 200
-_FIRST = 0.25
 
-_MIN_ARRIVALS = 128
+_MIN_ARRIVALS = 64
 _ARRIVALS_PER_MEMBER = 0.5
 _VIOLATION = 1 + 1e-10
 _NEAR_VIOLATION = 0.85  # Holding these atoms too saves a round, and so a pass over A.
@@ -39,7 +38,7 @@ def by_continuation(problem: Problem, A: Floats, tol: float) -> Candidate:
     highest = float(strengths.max())
     if highest == 0:
         return Candidate(every_coef, problem.y)
-    alpha = _FIRST * highest
+    alpha = _FASTEST_FALL * highest
     arrivals = _violators(lasso, strengths / alpha)
 
     for _ in range(_MAX_ROUNDS):

@@ -7,11 +7,11 @@ operator has none, so this keeps orthonormal axes for the chosen atoms instead.
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import linalg
 
 from pared._estimator import check_count
-from pared._numeric import Floats, require_memory
+from pared._numeric import require_memory
 from pared.sparse._sensing._atoms import Atoms, Numbers, dense_product
 from pared.sparse._sensing._problem import Problem, Recovery, length
 
@@ -19,6 +19,8 @@ _NEGLIGIBLE = 1e-14  # An atom shorter than this share of the longest is a round
 _TIE = 1 - 1e-12
 _ORTHOGONAL = 1e-10  # The cosine below which an atom has nothing to say about the residual.
 _FIRST_ROOM = 256
+_CELLS_WORTH_A_SCREEN = 2**18
+_STEPS_WORTH_A_SCREEN = 16
 
 
 def matching_pursuit(
@@ -60,26 +62,52 @@ def greedy_fit(problem: Problem, n_nonzero_coefs: int | None) -> Recovery:
     limit = min(atoms.n_rows, atoms.n_atoms)
     if n_nonzero_coefs is not None:
         limit = min(limit, check_count(n_nonzero_coefs, "n_nonzero_coefs"))
-    weights, enough = _reciprocal(atoms.lengths), max(problem.noise, problem.rounding)
+    chooser, enough = _Chooser(problem, limit), max(problem.noise, problem.rounding)
     span, chosen, residual = _Span(atoms), list[int](), problem.y.copy()
 
     while len(chosen) < limit and (misfit := length(residual)) > enough:
-        strengths = np.abs(atoms.correlate(residual)) * weights
-        best = int(np.argmax(strengths >= _TIE * strengths.max()))
-        if strengths[best] <= _ORTHOGONAL * misfit + _NEGLIGIBLE:
+        best, cosine = chooser.take_closest(residual / misfit)
+        if cosine <= _ORTHOGONAL + _NEGLIGIBLE / misfit:
             break
         axis = span.add(atoms.atom(best), limit)
         residual -= np.vdot(axis, residual) * axis
         chosen.append(best)
-        weights[best] = 0
 
     coef = np.zeros(atoms.n_atoms, problem.dtype)
     coef[chosen] = span.express(problem.y)
     return Recovery(coef * problem.unit, problem.misfit(coef) * problem.unit, optimal=False)
 
 
-def _reciprocal(lengths: Floats) -> Floats:
-    return 1 / np.where(lengths > _NEGLIGIBLE * lengths.max(), lengths, np.inf)
+class _Chooser:
+    """Finds the atom at the smallest angle. A float32 copy of a large array narrows the search."""
+
+    def __init__(self, problem: Problem, n_steps: int) -> None:
+        self._atoms = atoms = problem.atoms
+        lengths = atoms.lengths
+        self._weights = 1 / np.where(lengths > _NEGLIGIBLE * lengths.max(), lengths, np.inf)
+        self._screen: NDArray[Any] | None = None
+        is_large = atoms.is_dense and atoms.matrix.size >= _CELLS_WORTH_A_SCREEN
+        if is_large and n_steps >= _STEPS_WORTH_A_SCREEN:
+            single = np.float32 if problem.dtype == np.float64 else np.complex64
+            units = np.empty_like(atoms.matrix, single)
+            self._screen = np.multiply(atoms.matrix, self._weights, out=units)
+
+    def take_closest(self, direction: Numbers) -> tuple[int, float]:
+        """Return the best atom not yet taken, and its cosine with a vector of length 1."""
+        if self._screen is None:
+            contenders = np.arange(self._atoms.n_atoms)
+            products = self._atoms.correlate(direction)
+        else:
+            single = direction.conj().astype(self._screen.dtype)
+            rough = np.abs(dense_product(self._screen.T, single))
+            # This bounds the rounding error in a product of two unit vectors, real or complex.
+            error = (len(single) + 4) * np.finfo(np.float32).eps
+            contenders = np.flatnonzero(rough >= rough.max() - 2 * error)
+            products = direction.conj() @ self._atoms.matrix[:, contenders]
+        cosines = np.abs(products) * self._weights[contenders]
+        place = np.argmax(cosines >= _TIE * cosines.max())
+        self._weights[contenders[place]] = 0
+        return int(contenders[place]), float(cosines[place])
 
 
 class _Span:

@@ -33,7 +33,7 @@ class Recovery:
 
     Examples
     --------
-    >>> from pared.sparse._sensing import basis_pursuit
+    >>> from pared.sparse import basis_pursuit
     >>> recovery = basis_pursuit([[1.0, 2.0]], [4.0])
     >>> recovery.coef, recovery.residual, recovery.optimal, recovery.dual
     (array([0., 2.]), 0.0, True, array([0.5]))
