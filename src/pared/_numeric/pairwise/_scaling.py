@@ -11,7 +11,7 @@ from pared._numeric.eigen import SymmetricOperator
 from pared._numeric.eigen.scaling import Scaling, classical_scaling
 from pared._numeric.pairwise._symmetric import TiledMatrix
 
-_MOST_WHOLE_ROWS = 320  # Up to here LAPACK on the whole matrix is quickest,
+_MOST_WHOLE_ROWS = 256  # Up to here LAPACK on the whole matrix is quickest,
 _WHOLE_SHARE = 1 / 10  # as it is at any size for more than this share of the axes.
 _WHOLE_COPIES = 6  # The matrix, its centred copy, and LAPACK's own, with its work and its vectors.
 _MOST_TRIANGLE_ROWS = 3000
