@@ -1,7 +1,7 @@
 """Metric learners beside scikit-learn's NCA, pylmnn and metric-learn.
 
-Both sides get columns that are already scaled alike, so they face the same problem. Objectives are
-recomputed here from the learned components, and accuracy is that of 3-NN on held-out rows.
+Both sides get columns that are already scaled as pared would scale them, but for the few that have
+outliers. One formula here gives both objectives, and accuracy is that of 3-NN on held-out rows.
 """
 
 import sys
@@ -52,19 +52,19 @@ def with_pairs(name, n_rows, n_pairs):
     return inputs | {"must_link": ends[same][:n_pairs], "cannot_link": ends[~same][:n_pairs]}
 
 
-def pared(name, inputs, **parameters):
+def pared(name, inputs):
     from pared import metric
 
-    learner = getattr(metric, name)(**parameters)
+    learner = getattr(metric, name)()
     given = {key: inputs[key] for key in ("must_link", "cannot_link") if key in inputs}
     given = given or {"y": inputs["y"]}
     return lambda: {"L": learner.fit(inputs["X"], **given).components_}
 
 
-def scikit_learn(inputs, **parameters):
+def scikit_learn(inputs):
     from sklearn.neighbors import NeighborhoodComponentsAnalysis
 
-    learner = NeighborhoodComponentsAnalysis(**parameters, random_state=0)
+    learner = NeighborhoodComponentsAnalysis(random_state=0)
     return lambda: {"L": learner.fit(inputs["X"], inputs["y"]).components_}
 
 
@@ -156,17 +156,23 @@ def beats_plain_distance(inputs, ours, theirs):
     return scores[0] > scores[1], "held out {:.3f} to plain distance's {:.3f}".format(*scores)
 
 
+def on_pairs(name):
+    """Its matrices are too small to gain from threads."""
+    one_thread = {"OPENBLAS_NUM_THREADS": "1"}
+    return Contender("metric-learn", partial(metric_learn, name), one_thread, legacy=True)
+
+
 PEERS = {
     "NCA": (Contender("scikit-learn", scikit_learn), nca_objective),
     "LMNN": (Contender("pylmnn", pylmnn, legacy=True), lmnn_objective),
-    "ITML": (Contender("metric-learn", partial(metric_learn, "ITML"), legacy=True), itml_objective),
-    "MMC": (Contender("metric-learn", partial(metric_learn, "MMC"), legacy=True), mmc_objective),
+    "ITML": (on_pairs("ITML"), itml_objective),
+    "MMC": (on_pairs("MMC"), mmc_objective),
 }
 
 
-def beside_peer(name, size, what, inputs, target, **parameters):
+def beside_peer(name, size, what, inputs, target):
     peer, objective = PEERS[name]
-    ours, check = partial(pared, name, **parameters), partial(as_good, objective)
+    ours, check = partial(pared, name), partial(as_good, objective)
     return Workload(
         f"{name.lower()}-{size}", f"{name}, {what}", inputs, ours, [peer], check, target
     )

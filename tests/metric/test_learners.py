@@ -100,6 +100,15 @@ def test_without_rescaling_only_a_common_unit_changes_nothing(learner):
 
 
 @every_learner
+@pytest.mark.parametrize("wild", [1e12, -1e300])
+def test_one_wild_cell_leaves_the_other_columns_their_weight(learner, wild):
+    rows = X[::2].copy()
+    rows[5, 2] = wild
+
+    assert held_out(learner().fit(rows, y[::2]), X, y) > 0.9
+
+
+@every_learner
 def test_a_row_of_totals_spoils_nothing(learner):
     fitted = learner().fit(np.r_[X[::2], X.sum(axis=0, keepdims=True)], np.r_[y[::2], 0])
 
@@ -174,7 +183,7 @@ def test_says_when_it_has_not_converged_and_can_report_progress(learner, capsys)
         (X, X[:, 0], "Unknown label type"),
         (X, y[1:], "inconsistent numbers"),
         (np.ones((178, 2)), y, "rows of X are the same"),
-        (np.r_[X[1:], np.full((1, 13), 1e200)], y, "too large"),
+        (1e308 * np.c_[y - 1], y, "too large"),
     ],
 )
 def test_refuses_data_with_nothing_to_learn(learner, rows, labels, message):

@@ -11,9 +11,10 @@ from pared._numeric import Floats, Ints, require_memory
 
 _TAIL_SHARE = 0.05
 _MAX_RANGE = 3  # Times the range without the tails. Beyond that, outliers set the range.
+_FARTHEST = 10  # Ranges from the median. One cell beyond would drown every other axis.
 _NULL_VARIANCE = 1e-12  # Of the largest. Less is the rounding of float32.
 _RIDGE = 0.1  # Of the mean variance.
-_WORKING_COPIES = 4
+_WORKING_COPIES = 6
 
 
 class ScaledColumns(NamedTuple):
@@ -27,32 +28,34 @@ class ScaledColumns(NamedTuple):
 def scaled_columns(X: NDArray[Any], each_alone: bool) -> ScaledColumns:
     """Divide each column by its range, or all of them by the widest range."""
     require_memory(_WORKING_COPIES * 8 * X.size, "Learning a metric", "Fit on fewer rows.")
+    center, ranges = _medians_and_ranges(X)
+    varying = ranges > 0
+    if not varying.any():
+        raise ValueError("All the rows of X are the same, so there is no distance to learn.")
+    ranges = ranges[varying] if each_alone else ranges.max()
+    with np.errstate(over="ignore"):
+        values = (np.compress(varying, X, axis=1) - center[varying]) / ranges
+    # Rounding hides what an offset or a unit does to the last digits, which would decide ties.
+    values = values.clip(-_FARTHEST, _FARTHEST).astype(np.float32).astype(np.float64, order="C")
+
+    usual = values.clip(-1, 1)
+    means, size = usual.mean(axis=0), np.sqrt(usual.var(axis=0).mean())
+    center[varying] += means * ranges
+    scale = np.full(len(center), np.inf)
+    scale[varying] = ranges * size
+    return ScaledColumns((values - means) / size, center, scale)
+
+
+def _medians_and_ranges(X: NDArray[Any]) -> tuple[Floats, Floats]:
     tail = int(_TAIL_SHARE * len(X))
     places = [0, tail, len(X) // 2, -1 - tail, -1]
     lowest, low, median, high, highest = np.sort(X, axis=0)[places].astype(np.float64)
-    varying = highest > lowest
-    if not varying.any():
-        raise ValueError("All the rows of X are the same, so there is no distance to learn.")
     with np.errstate(over="ignore"):
-        ranges = np.minimum(
-            highest - lowest, np.where(high > low, _MAX_RANGE * (high - low), np.inf)
-        )
-        ranges = ranges if each_alone else np.full_like(ranges, ranges.max())
-        if not np.isfinite(
-            ((highest - lowest)[varying] / ranges[varying]).astype(np.float32)
-        ).all():
-            raise ValueError("X holds values too large beside the others. Remove or clip them.")
-
-    # Rounding hides what an offset or a unit does to the last digits, which would decide ties.
-    values = np.compress(varying, X, axis=1) - median[varying]
-    values /= ranges[varying]
-    values = np.ascontiguousarray(values, np.float32).astype(np.float64)
-    size = np.sqrt(values.clip(-1, 1).var(axis=0).mean())
-    means = values.clip(-1, 1).mean(axis=0)
-    values -= means
-    values /= size
-    median[varying] += means * ranges[varying]
-    return ScaledColumns(values, median, np.where(varying, ranges * size, np.inf))
+        limits = np.where(high > low, _MAX_RANGE * (high - low), np.inf)
+        ranges = np.minimum(highest - lowest, limits)
+    if not np.isfinite(ranges).all():
+        raise ValueError("The range of a column of X is too large for float64. Scale X down.")
+    return median, ranges
 
 
 class Frame:
