@@ -82,7 +82,8 @@ def descend(
         options={"maxiter": max_iter, "ftol": 0, "gtol": 1e-9},
     )
     factor = result.x.reshape(start.shape) / stretch
-    return Descent(factor, float(result.fun), len(values), result.status != _OUT_OF_ITERATIONS)
+    n_iter = max(len(values), 1)  # Finding that the start needs no step is an iteration too.
+    return Descent(factor, float(result.fun), n_iter, result.status != _OUT_OF_ITERATIONS)
 
 
 def trace_penalty(weight: float) -> Term:
