@@ -24,7 +24,7 @@ class Cones:
         return sums
 
     def head(self, a: Floats) -> Floats:
-        return a[self.heads][self.owners]
+        return a.take(self.heads[self.owners])
 
     def depth(self, a: Floats) -> Floats:
         """Return √(head² − ‖tail‖²), which is 0 on a cone's boundary."""
