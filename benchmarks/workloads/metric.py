@@ -53,12 +53,16 @@ def with_pairs(name, n_rows, n_pairs):
 
 
 def pared(name, inputs):
+    """MMC's default gives up objective for accuracy, so its time covers the peer's problem too."""
     from pared import metric
 
     learner = getattr(metric, name)()
     given = {key: inputs[key] for key in ("must_link", "cannot_link") if key in inputs}
     given = given or {"y": inputs["y"]}
-    return lambda: {"L": learner.fit(inputs["X"], **given).components_}
+    learners = {"L": learner} | ({"L_unpenalised": metric.MMC(alpha=0)} if name == "MMC" else {})
+    return lambda: {
+        key: each.fit(inputs["X"], **given).components_ for key, each in learners.items()
+    }
 
 
 def scikit_learn(inputs):
@@ -141,7 +145,7 @@ def accuracy(inputs, L):
 
 
 def as_good(objective, inputs, ours, theirs):
-    losses = [objective(inputs, each["L"]) for each in (ours, theirs)]
+    losses = [objective(inputs, each.get("L_unpenalised", each["L"])) for each in (ours, theirs)]
     scores = [accuracy(inputs, each["L"]) for each in (ours, theirs)]
     slack = max(ACCURACY_SLACK, 1.5 / len(inputs["y_held"]))  # One row is no difference.
     return (
@@ -184,6 +188,7 @@ def alone(name):
     return Workload(f"{name.lower()}-50k", what, inputs, ours, [], beats_plain_distance, once=True)
 
 
+TWO_FITS = "two fits: default for accuracy, `alpha=0` for the objective"
 CLUSTERS = partial(clusters, 4000, 50)
 DIGITS = partial(with_pairs, "digits", 1300, N_PAIRS)
 WINE = partial(bundled, "wine", 130)
@@ -198,6 +203,6 @@ WORKLOADS = [
     alone("LMNN"),
     beside_peer("ITML", "digits", "digits, 4,000 pairs", DIGITS, 15),
     beside_peer("ITML", "small", "wine, 360 pairs", WINE_PAIRS, 1),
-    beside_peer("MMC", "digits", "digits, 4,000 pairs", DIGITS, 50),
-    beside_peer("MMC", "small", "wine, 360 pairs", WINE_PAIRS, 1),
+    beside_peer("MMC", "digits", f"digits, 4,000 pairs, {TWO_FITS}", DIGITS, 50),
+    beside_peer("MMC", "small", f"wine, 360 pairs, {TWO_FITS}", WINE_PAIRS, 1),
 ]
