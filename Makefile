@@ -18,8 +18,14 @@ lint: .venv/has-dev
 	$(BIN)/lint-imports
 
 # For some workloads only: make bench WORKLOADS="'knn-*' 'pca-*'"
-bench: .venv/has-bench
+bench: .venv/has-bench .venv-legacy/has-peers
 	$(BIN)/python -m benchmarks $(WORKLOADS)
+
+# Two peers need an older scikit-learn than pared does.
+.venv-legacy/has-peers: benchmarks/legacy-requirements.txt
+	$(PYTHON) -m venv .venv-legacy
+	.venv-legacy/bin/python $(INSTALL) --requirement $<
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

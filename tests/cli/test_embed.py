@@ -61,6 +61,12 @@ def test_an_id_labels_the_rows(pared):
     assert "plot7" in picture_text()
 
 
+def test_rows_after_an_empty_one_can_still_be_told_apart(pared):
+    Path("t.csv").write_text("a,b\n1.5,2\n,\n3.5,1\n0.5,7\n")
+    pared("embed", "t.csv")
+    assert coordinates()["label"].to_list() == ["line 2", "line 4", "line 5"]
+
+
 @pytest.mark.parametrize("form", ["whole", "lower triangle", "rows reversed"])
 def test_distances_come_back_and_labels_stay_text(pared, distances, form):
     if form == "rows reversed":

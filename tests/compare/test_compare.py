@@ -138,7 +138,7 @@ def test_the_result_says_what_was_sampled_skipped_or_failed(patch_method):
         raise ValueError("no luck")
 
     dataset = dataset_of(planted(400))
-    patch_method("relieff", cost=lambda shape: shape.rows / 4000)
+    patch_method("relieff", cost=lambda shape: shape.rows * 1.5 / 4000)
     patch_method("pca", fit=fail)
     result, _ = compare(dataset, methods=FEW, effort="quick")
     sampled = {c.method: c.sampled_rows for c in result.candidates if isinstance(c, Scored)}

@@ -33,6 +33,19 @@ def test_copies_of_a_row_stay_in_one_fold():
     assert (np.ptp(folds.fold_of_row.reshape(3, 60), axis=0) == 0).all()
 
 
+@pytest.mark.parametrize(("n_distinct", "n_values"), [(150, 2), (25, 1000)])
+def test_copies_are_found_among_few_values_and_few_rows(n_distinct, n_values):
+    cells = np.random.default_rng(0).integers(n_values, size=(n_distinct, 16))
+    frame = pl.DataFrame(cells).with_columns(outcome=np.arange(n_distinct) % 2)
+    assert deal(dataset_of(pl.concat([frame] * 3)), seed=0).n_copies == 2 * n_distinct
+
+
+def test_replicates_of_an_experiment_are_not_copies():
+    measured = np.random.default_rng(0).normal(size=180)
+    frame = pl.concat([planted(60)] * 3).with_columns(outcome=measured)
+    assert deal(dataset_of(frame), seed=0).n_copies == 0
+
+
 def test_rows_that_agree_by_chance_are_not_copies():
     bits = np.random.default_rng(0).integers(2, size=(7, 500))
     frame = {f"bit {j}": bit for j, bit in enumerate(bits[1:])} | {"outcome": bits[0]}

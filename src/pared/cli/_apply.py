@@ -41,6 +41,7 @@ def apply(
     TABLE needs only the columns that the model uses. It is read in batches, so it may be larger
     than memory.
     """
+    out = None if out == Path("-") else out
     if out:
         check_outputs([out], [model, table], force)
         out.parent.mkdir(parents=True, exist_ok=True)

@@ -8,6 +8,9 @@ import click
 from pared.cli._fit import fit
 from pared.cli._outputs import check_outputs, folder_option, force_option
 
+# Each method compiles on its first use, and all of them would keep a newcomer waiting for minutes.
+_METHODS = "none,relieff,lasso,pca"
+
 
 @click.command(short_help="Run `pared fit` on a bundled table.")
 @folder_option("pared-demo", "the table, the model and the result")
@@ -19,7 +22,8 @@ def demo(context: click.Context, out: Path, force: bool) -> None:
     check_outputs([table, out / "model.pared", out / "result.json"], [], force)
     _write_table(table)
 
-    arguments = [str(table), "--target", "diagnosis", "--out", str(out), *["--force"] * force]
+    arguments = [str(table), "--target", "diagnosis", "--methods", _METHODS, "--out", str(out)]
+    arguments += ["--force"] * force
     click.echo(f"$ pared fit {shlex.join(arguments)}", err=True)
     with fit.make_context("fit", arguments, parent=context) as fit_context:
         fit.invoke(fit_context)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def _split_names(_: click.Context, __: click.Parameter, text: str | None) -> list[str] | None:
-    return None if text is None else [name.strip().lower() for name in text.split(",")]
+    return None if text is None else text.lower().replace(",", " ").split()
 
 
 @click.command(short_help="Rank a table's columns and fit a small model.")

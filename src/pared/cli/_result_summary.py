@@ -44,7 +44,7 @@ def _answer(result: Result) -> Text:
     if len(winner.columns) < n_columns:
         model = f"{len(winner.columns):,} of {n_columns:,} columns"
     elif winner.method == "none":
-        model = f"All {n_columns:,} columns"
+        model = "All columns"
     else:
         model = f"All {n_columns:,} columns, mapped to {winner.dimensions:,},"
     return Text.assemble(

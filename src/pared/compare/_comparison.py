@@ -16,16 +16,17 @@ from pared.compare._folds import deal
 from pared.compare._method import Method
 from pared.compare._plan import EFFORTS, Effort, Plan, Skip, plan_method
 from pared.compare._ranking import rank_columns
-from pared.compare._refit import build_model, refit_plan, shape_of
+from pared.compare._refit import build_model, refit_plan, refit_reduction, shape_of
 from pared.compare._result import Result, Scored, Skipped, Validation, Winner
 from pared.compare._scoring import BalancedAccuracy, RSquared
 from pared.compare._training import Training
-from pared.compare._trials import Candidate, Progress, Trials, fit_reduction
+from pared.compare._trials import Candidate, Progress, Trials
 from pared.model import Model
 from pared.table import Dataset
 
-# With fewer groups than this, one fold is too few of them to score on.
+# With fewer groups, or rows of a class, one fold holds too few of them to score on.
 _MIN_GROUPS_TO_HOLD_OUT = 100
+_MIN_CLASS_ROWS_TO_HOLD_OUT = 25
 
 
 class Comparison(NamedTuple):
@@ -79,13 +80,13 @@ def compare(
 
         field = standings(eligible, trials.final_splits, trials.scoring)
         winner = choose(field).candidate
-        plan = refit_plan(winner.plan, everything, budget)
         warnings.simplefilter("always", UserWarning)
-        reduction = fit_reduction(plan, everything)
+        reduction = refit_reduction(winner.plan, everything, budget)
         model = build_model(winner, reduction, everything)
         warnings.simplefilter("ignore")
-        ranking = rank_columns(field, {plan.method.name: reduction}, everything, budget)
+        ranking = rank_columns(field, {winner.plan.method.name: reduction}, everything, budget)
 
+    plan = refit_plan(winner.plan, everything, budget)
     notes = [*dataset.notes, *_notes(everything, plan), *(str(w.message) for w in raised)]
     needed = {column.name for column in model.columns}
     result = Result(
@@ -117,7 +118,11 @@ def compare(
 
 def _design_trials(everything: Training, effort: Effort) -> Trials:
     dataset, folds = everything.dataset, everything.folds
-    nested = len(dataset.y) <= effort.nested_rows or folds.n_groups < _MIN_GROUPS_TO_HOLD_OUT
+    nested = (
+        len(dataset.y) <= effort.nested_rows
+        or folds.n_groups < _MIN_GROUPS_TO_HOLD_OUT
+        or (dataset.n_classes and np.bincount(dataset.y).min() < _MIN_CLASS_ROWS_TO_HOLD_OUT)
+    )
     return Trials(
         dataset,
         folds,

@@ -1,8 +1,10 @@
 """Dealing rows into folds."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pared._errors import InputError
 from pared._numeric import Ints
@@ -12,7 +14,7 @@ N_FOLDS = 5
 MIN_FOLDS = 3  # One to fit, one to choose and one to score.
 MIN_ROWS = 8
 # With fewer distinct rows than this, repeats are the design of the table and not copies.
-_MIN_DISTINCT_ROWS = 30
+_MIN_DISTINCT_ROWS = 15
 
 
 @dataclass(frozen=True)
@@ -60,16 +62,23 @@ def deal(dataset: Dataset, seed: int) -> Folds:
 def _copies_as_groups(dataset: Dataset) -> Ints:
     """Give copies of a row one group, or a model would be scored on rows that it has seen.
 
-    Rows that may well agree by chance, as in a table of a few categories, are not copies.
+    Equal rows are not copies if chance explains them, as in a table of a few categories, or if
+    their targets differ, as in an experiment with replicates.
     """
-    values, n_rows = dataset.values, len(dataset.y)
-    whole_rows = np.column_stack([values, dataset.y])
-    as_bytes = np.ascontiguousarray(whole_rows).view(f"V{whole_rows[0].nbytes}").ravel()
-    distinct, groups = np.unique(as_bytes, return_inverse=True)
-    if _MIN_DISTINCT_ROWS <= len(distinct) < n_rows:
-        pairs_by_chance = n_rows * (n_rows - 1) / 2
-        for column in whole_rows.T:
-            pairs_by_chance *= np.square(np.unique(column, return_counts=True)[1] / n_rows).sum()
-            if pairs_by_chance < 1:
-                return groups
+    values, n_rows = np.ascontiguousarray(dataset.values), len(dataset.y)
+    groups = np.unique_inverse(values.view(f"V{values[0].nbytes}").ravel()).inverse_indices
+    pairs = _equal_pairs(groups)
+    if pairs and groups.max() >= _MIN_DISTINCT_ROWS:
+        targets = np.unique_inverse(dataset.y).inverse_indices
+        if _equal_pairs(groups * n_rows + targets) >= 0.9 * pairs:
+            by_chance = all_pairs = n_rows * (n_rows - 1) / 2
+            for column in values.T:
+                by_chance *= _equal_pairs(column) / all_pairs
+                if pairs > 4 * by_chance:
+                    return groups
     return np.arange(n_rows)
+
+
+def _equal_pairs(values: NDArray[Any]) -> float:
+    counts = np.unique(values, return_counts=True)[1]
+    return float(counts @ (counts - 1) / 2)

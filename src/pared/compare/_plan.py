@@ -23,7 +23,7 @@ class Effort:
 
 
 EFFORTS = {
-    "quick": Effort(500, 5_000, 2_000_000, method_seconds=1, size_step=2),
+    "quick": Effort(500, 5_000, 2_000_000, method_seconds=1.5, size_step=2),
     "normal": Effort(3_000, 20_000, 10_000_000, method_seconds=6, size_step=1.5),
     "thorough": Effort(20_000, 100_000, 100_000_000, method_seconds=120, size_step=1.25),
 }

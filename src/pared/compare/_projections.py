@@ -1,10 +1,12 @@
 """The catalogue's entries for methods that make new coordinates out of all columns."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from pared.compare._method import Method, RankedAxes, Shape
 from pared.compare._training import Training
+from pared.metric import ITML, LMNN, MMC, NCA
 from pared.reduction import PCA, ClassicalMDS, Isomap, KernelPCA, LocallyLinearEmbedding
 from pared.sparse import DictionaryLearning
 
@@ -26,7 +28,9 @@ def _pca(training: Training, size: int) -> RankedAxes:
 
 
 def _dictionary(training: Training, size: int) -> RankedAxes:
-    learner = DictionaryLearning(transform_algorithm="lasso", random_state=training.seed)
+    learner = DictionaryLearning(
+        alpha=0.25, transform_algorithm="lasso", random_state=training.seed
+    )
     return _axes_of(learner, training, size)
 
 
@@ -42,7 +46,7 @@ def _kernel_pca(training: Training, size: int) -> RankedAxes:
 
 
 def _kernel_cost(shape: Shape) -> float:
-    return shape.rows * (shape.rows + shape.mapped_rows) * (2e-8 + shape.encoded * 1e-10)
+    return shape.rows * (shape.rows + shape.mapped_rows) * (2e-8 + shape.encoded * 2e-10)
 
 
 def _on_a_graph(kind: Any, training: Training, size: int) -> RankedAxes:
@@ -50,12 +54,27 @@ def _on_a_graph(kind: Any, training: Training, size: int) -> RankedAxes:
     return _axes_of(kind(n_neighbors=n_neighbors), training, size)
 
 
+def _learned_metric(name: str, kind: Any, cost: Callable[[Shape], float], low_rank: bool) -> Method:
+    """A metric is worth learning even if it keeps every dimension."""
+
+    def fit(training: Training, size: int) -> RankedAxes:
+        learner = kind(random_state=training.seed)
+        if low_rank:
+            return _axes_of(learner, training, size)
+        return RankedAxes(learner.fit(training.encoded, training.y).map_)
+
+    def largest_size(shape: Shape) -> int:
+        return min(shape.encoded, shape.rows // 2 - 1, 14 if low_rank else 32)
+
+    return Method(name, fit, largest_size, cost, needs_classes=True)
+
+
 PROJECTIONS = [
     Method(
         "dictionary",
         _dictionary,
         partial(_at_most, 16),
-        cost=lambda s: 0.02 + s.encoded * (2e-4 + s.mapped_rows * 1e-8),
+        cost=lambda s: 0.05 + min(s.rows, 256) * s.encoded * 2e-6,
         nested=False,
     ),
     Method(
@@ -70,12 +89,16 @@ PROJECTIONS = [
         "isomap",
         partial(_on_a_graph, Isomap),
         partial(_at_most, 9),
-        cost=lambda s: s.rows * (s.rows + s.mapped_rows) * (3e-8 + s.encoded * 3e-11),
+        cost=lambda s: s.rows * (s.rows + s.mapped_rows) * (4e-8 + s.encoded * 8e-11),
     ),
     Method(
         "lle",
         partial(_on_a_graph, LocallyLinearEmbedding),
         partial(_at_most, 9),
-        cost=lambda s: s.rows**3 * 1e-10 + s.rows * s.mapped_rows * s.encoded * 6e-11,
+        cost=lambda s: s.rows**3 * 1e-10 + s.rows * s.mapped_rows * s.encoded * 1.5e-10,
     ),
+    _learned_metric("nca", NCA, lambda s: s.rows * (s.rows * 1e-7 + s.encoded * 2e-7), True),
+    _learned_metric("lmnn", LMNN, lambda s: s.rows * (s.rows * 1e-7 + s.encoded * 3e-7), True),
+    _learned_metric("itml", ITML, lambda s: 0.05 + min(s.rows, s.encoded) ** 2 * 4e-6, False),
+    _learned_metric("mmc", MMC, lambda s: 0.05 + min(s.rows, s.encoded) ** 3 * 1e-8, False),
 ]

@@ -7,7 +7,7 @@ from pared.compare._catalogue import METHODS
 from pared.compare._choice import Standing, choose
 from pared.compare._method import RankedColumns, Reduction
 from pared.compare._plan import Effort, Plan
-from pared.compare._refit import refit_plan
+from pared.compare._refit import refit_reduction
 from pared.compare._training import Training
 
 
@@ -27,7 +27,7 @@ def rank_columns(
 
     def refitted(plan: Plan) -> RankedColumns:
         reduction = fitted.get(plan.method.name)
-        reduction = reduction or refit_plan(plan, everything, effort).fit(everything)
+        reduction = reduction or refit_reduction(plan, everything, effort)
         assert isinstance(reduction, RankedColumns)
         return reduction
 

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from pared._errors import InputError
 from pared.compare._learners import fit_learner
 from pared.compare._method import Reduction, Shape
 from pared.compare._plan import Effort, Plan, affordable_rows
 from pared.compare._training import Training
-from pared.compare._trials import Candidate, fit_reduction
+from pared.compare._trials import FIT_ERRORS, Candidate, fit_reduction
 from pared.model import Model
 
 
@@ -24,7 +25,13 @@ def refit_plan(plan: Plan, training: Training, effort: Effort) -> Plan:
 
 
 def refit_reduction(plan: Plan, training: Training, effort: Effort) -> Reduction:
-    return fit_reduction(refit_plan(plan, training, effort), training)
+    try:
+        return fit_reduction(refit_plan(plan, training, effort), training)
+    except FIT_ERRORS as error:
+        raise InputError(
+            f"{plan.method.name} ran on every fold, but failed on {len(training.rows):,} rows: "
+            f"{error} Name the other methods in --methods."
+        ) from error
 
 
 def build_model(candidate: Candidate, reduction: Reduction, training: Training) -> Model:

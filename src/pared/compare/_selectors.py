@@ -1,5 +1,7 @@
 """The catalogue's entries for methods that keep some of the user's columns."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +15,10 @@ from pared.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from pared.selection import LVW, LassoSelector, ReliefF, SubsetSearch
 
 _JUDGE_NEIGHBORS = 5
+_FORWARD_ROUNDS = 14
 _LVW_TRIALS = 200
+# Of more columns, a search by cross-validation gets those that Relief-F ranks highest.
+_SHORTLIST = 80
 
 
 def _at_most(limit: int, shape: Shape) -> int:
@@ -37,22 +42,20 @@ def _gain(training: Training, size: int) -> RankedColumns:
 
 def _forward(training: Training, size: int) -> RankedColumns:
     search = SubsetSearch(_neighbors_judge(training), "forward", size)
-    return _user_columns(training, _search(search, training).order_)
+    columns = _run(search, training)
+    return _user_columns(training, columns[search.order_])
 
 
 def _backward(training: Training, size: int) -> RankedColumns:
     search = SubsetSearch(_linear_judge(training), "backward", 1)
-    return _user_columns(training, _search(search, training).order_)
+    columns = _run(search, training)
+    return _user_columns(training, columns[search.order_])
 
 
 def _lvw(training: Training, size: int) -> RankedColumns:
-    search = LVW(
-        _neighbors_judge(training),
-        random_state=training.seed,
-        max_trials=_LVW_TRIALS,
-        max_features=size,
-    )
-    return _user_columns(training, _search(search, training).get_support(indices=True))
+    search = LVW(_neighbors_judge(training), random_state=training.seed, max_trials=_LVW_TRIALS)
+    columns = _run(search.set_params(max_features=size), training)
+    return _user_columns(training, columns[search.support_])
 
 
 def _lasso(training: Training, size: int) -> RankedColumns:
@@ -69,13 +72,19 @@ def _linear_judge(training: Training) -> Any:
     return RidgeClassifier() if training.n_classes else Ridge()
 
 
-def _search(search: Any, training: Training) -> Any:
+def _run(search: Any, training: Training) -> Ints:
+    """Fit a search, and return the encoded columns that it was given."""
+    sources = training.encoder.sources
+    columns = np.arange(len(sources))
+    if training.encoder.n_inputs > _SHORTLIST:
+        columns = columns[np.isin(sources, _relieff(training, _SHORTLIST).order[:_SHORTLIST])]
     search.set_params(
         cv=training.inner_splits(),
         scoring="balanced_accuracy" if training.n_classes else "neg_mean_squared_error",
-        feature_groups=training.encoder.sources,
+        feature_groups=sources[columns],
     )
-    return search.fit(training.encoded, training.y)
+    search.fit(training.encoded[:, columns], training.y)
+    return columns
 
 
 def _user_columns(training: Training, encoded_order: Ints) -> RankedColumns:
@@ -84,34 +93,50 @@ def _user_columns(training: Training, encoded_order: Ints) -> RankedColumns:
     return RankedColumns(sources[np.sort(np.unique(sources, return_index=True)[1])])
 
 
+def _relieff_cost(s: Shape) -> float:
+    return s.rows**2 * (1e-9 + 4e-11 * s.encoded)
+
+
+def _search_cost(cost: Callable[[Shape], float], shape: Shape) -> float:
+    if shape.columns <= _SHORTLIST:
+        return cost(shape)
+    encoded = shape.encoded * _SHORTLIST // shape.columns
+    return _relieff_cost(shape) + cost(replace(shape, columns=_SHORTLIST, encoded=encoded))
+
+
+def _forward_cost(s: Shape) -> float:
+    each_round = s.rows * (s.columns * 4e-7 + s.rows * (s.columns + s.encoded) * 1.5e-10)
+    return _at_most(_FORWARD_ROUNDS, s) * each_round
+
+
+def _backward_cost(s: Shape) -> float:
+    scoring = s.rows * s.columns * s.classes * 7e-9
+    return s.encoded * (scoring + s.encoded * (s.rows * 5e-10 + s.encoded * 5e-9))
+
+
+def _lvw_cost(s: Shape) -> float:
+    return _LVW_TRIALS * s.rows * (2e-6 + s.rows * min(s.encoded, 128) * 2e-11)
+
+
 _selector = partial(Method, ranks_columns=True)
 
 SELECTORS = [
-    _selector(
-        "relieff",
-        _relieff,
-        partial(_at_most, 128),
-        cost=lambda s: s.rows**2 * (s.columns + 20) * 4e-11,
-    ),
-    _selector("gain", _gain, partial(_at_most, 9), cost=lambda s: s.rows * s.columns * 3e-7),
+    _selector("relieff", _relieff, partial(_at_most, 128), _relieff_cost),
+    _selector("gain", _gain, partial(_at_most, 9), lambda s: s.rows * s.columns * 3e-7),
     _selector(
         "forward",
         _forward,
-        partial(_at_most, 14),
-        cost=lambda s: s.rows**2 * s.encoded * 14 * 3e-10,
+        partial(_at_most, _FORWARD_ROUNDS),
+        partial(_search_cost, _forward_cost),
     ),
     _selector(
-        "backward",
-        _backward,
+        "backward", _backward, partial(_at_most, _SHORTLIST), partial(_search_cost, _backward_cost)
+    ),
+    Method("lvw", _lvw, partial(_at_most, 32), partial(_search_cost, _lvw_cost), nested=False),
+    _selector(
+        "lasso",
+        _lasso,
         partial(_at_most, 128),
-        cost=lambda s: s.rows * s.encoded**2 * 1e-8,
+        lambda s: 0.02 + s.rows * s.encoded * (1 + s.classes) * 5e-8,
     ),
-    Method(
-        "lvw",
-        _lvw,
-        partial(_at_most, 32),
-        cost=lambda s: s.rows**2 * _LVW_TRIALS * 3e-9,
-        nested=False,
-    ),
-    _selector("lasso", _lasso, partial(_at_most, 128), cost=lambda s: s.rows * s.encoded * 3e-7),
 ]

@@ -20,6 +20,8 @@ from pared.compare._scoring import Scoring
 from pared.compare._training import Training, sample_rows
 from pared.table import Dataset
 
+FIT_ERRORS = (ArithmeticError, MemoryError, ValueError)
+
 Split = tuple[int, int]
 Progress = Callable[[int, int], object]  # Fits done, and fits in all.
 
@@ -100,7 +102,7 @@ class Trials:
             split, plan = jobs[place]
             try:
                 self._try(plan, split, candidates)
-            except (ArithmeticError, MemoryError, ValueError) as error:
+            except FIT_ERRORS as error:
                 if plan.method.name == "none":
                     raise
                 failures[plan.method.name, split] = Skip(plan.method, f"it failed: {error}")

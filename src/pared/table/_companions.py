@@ -11,12 +11,13 @@ from pared.table._wording import quoted
 
 
 def row_labels(table: Table, dataset: Dataset) -> list[str]:
-    """Return the cells of the first column that was set aside as an id, if there is one."""
+    """Return the cells of the first id column, or else, if rows were left out, the line numbers."""
     for name, reason in dataset.set_aside.items():
         if reason.startswith("an id"):
             cells = stacked_text([table[name]]).gather(dataset.kept_rows)
             return cells.fill_null("").str.strip_chars().to_list()
-    return []
+    lines = table.lines[dataset.kept_rows]
+    return [f"line {line}" for line in lines] if lines[-1] - lines[0] >= len(lines) else []
 
 
 def split_column(
