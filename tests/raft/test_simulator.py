@@ -30,7 +30,7 @@ FIRST_SEEDS = {
 def test_random_runs_keep_every_guarantee_and_reach_every_fault():
     counts = sum(map(simulate, range(250)), Counter())
 
-    assert len(counts) == 27
+    assert len(counts) == 28
     assert min(counts.values()) >= 10
 
 
