@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,6 +56,7 @@ class CrossValidation:
     y: Floats
     weights: Floats
     folds: list[tuple[Ints, Ints]]
+    n_alphas: int
     centre: bool
     positive: bool
     stopping: Stopping
@@ -63,11 +65,22 @@ class CrossValidation:
     def __post_init__(self) -> None:
         self._abandoned = threading.Event()
         self._parts: list[Moments] = []
+        if self._folds_can_share_moments():
+            self._parts = [self._moments(test) for _, test in self.folds]
+
+    def correlations(self) -> Floats:
+        """Return each column's covariance with the target over all rows, (1, n_columns)."""
+        if self._parts:
+            return self._whole.covariance[-1:, :-1]
+        design = design_of(self.X, self.weights, self.centre, self.n_jobs)
+        return design.correlate(design.target(self.y[None])[0][0])[None]
+
+    @cached_property
+    def _whole(self) -> Moments:
+        return pooled(self._parts)
 
     def errors(self, alphas: Floats) -> Floats:
         """Return the mean squared errors, (n_alphas, n_folds)."""
-        if self._folds_can_share_moments(len(alphas)):
-            self._parts = [self._moments(test) for _, test in self.folds]
         measure = self._errors_from_moments if self._parts else self._errors_from_rows
         return np.column_stack(self._for_each_fold(lambda fold: measure(fold, alphas)))
 
@@ -75,7 +88,7 @@ class CrossValidation:
         """Return a solver for all rows, and the means of X and y, to be read once it has run."""
         if not self._parts:
             return self._solver_for_rows(slice(None), n_alphas=1)
-        whole = pooled(self._parts)
+        whole = self._whole
         return self._solver_for_moments(whole), whole.means[:-1], whole.means[-1]
 
     def _for_each_fold(self, work: Callable[[int], Floats]) -> list[Floats]:
@@ -92,10 +105,10 @@ class CrossValidation:
         finally:
             self._abandoned.set()
 
-    def _folds_can_share_moments(self, n_alphas: int) -> bool:
+    def _folds_can_share_moments(self) -> bool:
         """Say whether the test sets split the rows, and one Gram matrix for each is a saving."""
         (n_rows, n_columns), n_folds = self.X.shape, len(self.folds)
-        if not isinstance(self.X, np.ndarray) or not suits_one_gram(self.X.shape, n_alphas):
+        if not isinstance(self.X, np.ndarray) or not suits_one_gram(self.X.shape, self.n_alphas):
             return False
         if n_folds * max(n_folds, n_columns // 2) > n_rows:
             return False

@@ -16,7 +16,7 @@ from pared.sparse._inputs import (
 )
 from pared.sparse._lasso_path import highest_alpha
 from pared.sparse._linear_model import LinearModel
-from pared.sparse._solver import Stopping, design_of
+from pared.sparse._solver import Stopping
 
 
 class LassoCV(LinearModel):
@@ -84,11 +84,13 @@ class LassoCV(LinearModel):
         weights = check_weights(sample_weight, len(y))
 
         with single_threaded_blas():
-            design = design_of(X, weights, centre, self.n_jobs)
-            highest = highest_alpha(design, design.target(y[None])[0], positive)
-            self.alphas_ = alpha_grid(self.alphas, self.eps, highest)
             folds = split_rows(self.cv, X, y, groups, weights)
-            trial = CrossValidation(X, y, weights, folds, centre, positive, stopping, self.n_jobs)
+            n_alphas = len(alpha_grid(self.alphas, self.eps, 1.0))
+            trial = CrossValidation(
+                X, y, weights, folds, n_alphas, centre, positive, stopping, self.n_jobs
+            )
+            highest = highest_alpha(trial.correlations(), positive)
+            self.alphas_ = alpha_grid(self.alphas, self.eps, highest)
             self.mse_path_ = trial.errors(self.alphas_)
             self.alpha_ = float(self.alphas_[self.mse_path_.mean(axis=1).argmin()])
             solver, x_means, y_mean = trial.final_solver()

@@ -7,7 +7,7 @@ from sklearn.utils import check_array
 
 from pared._numeric import Floats, single_threaded_blas
 from pared.sparse._inputs import alpha_grid, check_flag, check_problem, check_weights
-from pared.sparse._solver import Design, JointSolver, Stopping, design_of, solvers_for
+from pared.sparse._solver import JointSolver, Stopping, design_of, solvers_for
 
 
 def lasso_path(
@@ -74,7 +74,8 @@ def lasso_path(
     with single_threaded_blas():
         design = design_of(X, check_weights(sample_weight, len(y)), centre, n_jobs)
         targets, _ = design.target(np.atleast_2d(y.T))
-        alphas = alpha_grid(alphas, eps, highest_alpha(design, targets, positive))
+        correlations = np.array([design.correlate(target) for target in targets])
+        alphas = alpha_grid(alphas, eps, highest_alpha(correlations, positive))
         if y.ndim == 1:
             solver = next(solvers_for(design, targets, start[None], positive, len(alphas)))
         else:
@@ -89,9 +90,8 @@ def lasso_path(
     return (*path, n_iters) if return_n_iter else path
 
 
-def highest_alpha(design: Design, targets: Floats, positive: bool) -> float:
-    """Return the least alpha at which every coefficient is zero."""
-    correlations = np.array([design.correlate(target) for target in targets])
+def highest_alpha(correlations: Floats, positive: bool) -> float:
+    """Return the least alpha that keeps no column, given each target's correlation with each."""
     return float((correlations if positive else np.hypot.reduce(np.abs(correlations))).max())
 
 

@@ -69,10 +69,12 @@ class DenseDesign(Design):
         n_at_once = max(_BLOCK_CELLS // 8 // width, 1024)
 
         def of_rows(start: int, stop: int) -> Floats:
-            block = np.empty((width, stop - start))
-            _copy_centred(self.X, start, self.means, self.root_weights[start:stop], block)
-            block[self.n_columns :] = targets[:, start:stop]
-            return block @ block.T
+            rows = self.X[start:stop]
+            block = np.empty_like(rows, np.float64, shape=(len(rows), width))  # In X's order.
+            np.subtract(rows, self.means, out=block[:, : self.n_columns])
+            block[:, : self.n_columns] *= self.root_weights[start:stop, None]
+            block[:, self.n_columns :] = targets[:, start:stop].T
+            return block.T @ block
 
         def add_up(start: int, stop: int) -> Floats:
             firsts = range(start, stop, n_at_once)
@@ -161,18 +163,3 @@ def _centre_and_weight(
         for i in range(len(row)):
             row[i] = (row[i] - mean) * root_weights[i]
         means[c] = mean
-
-
-@kernel
-def _copy_centred(
-    X: NDArray[Any], first_row: int, means: Floats, root_weights: Floats, block: Floats
-) -> None:
-    """Write the rows from `first_row` on into the columns of `block`."""
-    band = _band_height(X)
-    for first in range(0, len(root_weights), band):
-        scales = root_weights[first : first + band]
-        for j in range(len(means)):
-            source, target = X[first_row + first :, j], block[j, first:]
-            mean = means[j]
-            for i in range(len(scales)):
-                target[i] = (source[i] - mean) * scales[i]
