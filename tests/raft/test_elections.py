@@ -156,6 +156,51 @@ def test_slow_disks_cause_no_election_and_hold_up_no_read():
     assert (cluster.leader.id, state(cluster, "a").term) == ("a", term)
 
 
+def blocked_by_its_disk(lane, nodes=3):
+    snapshot_bytes = 600 if lane == "snapshot" else 10**6
+    cluster = led_by_a(nodes, max_backlog_bytes=500, snapshot_bytes=snapshot_bytes)
+    block(cluster, lane)
+    return cluster
+
+
+def block(cluster, lane):
+    cluster["a"].stall(lane)
+    while cluster.submit("a", OpenSession()) != [Busy()]:
+        cluster.run(1)
+
+
+@pytest.mark.parametrize("lane", ["log", "snapshot"])
+def test_leader_with_a_hung_disk_hands_over(lane):
+    cluster = blocked_by_its_disk(lane)
+
+    assert cluster.commit(b"served by the others") is not None
+    assert cluster.leader.id != "a"
+    cluster.settle()
+
+
+@pytest.mark.parametrize("lane", ["log", "snapshot"])
+def test_leader_with_a_slow_disk_stays(lane):
+    cluster = blocked_by_its_disk(lane)
+    term = state(cluster, "a").term
+
+    for _ in range(3):
+        cluster.run(30 * SMALL.election_ticks)
+        cluster["a"].resume(lane)
+        block(cluster, lane)
+
+    assert (cluster.leader.id, state(cluster, "a").term) == ("a", term)
+
+
+@pytest.mark.parametrize("nodes", [1, 2])
+def test_leader_with_a_hung_disk_goes_on_reading_if_nobody_could_do_better(nodes):
+    cluster = blocked_by_its_disk("log", nodes)
+
+    cluster.run(100 * SMALL.election_ticks)
+
+    assert cluster["a"].is_leader
+    assert cluster.read() is not None
+
+
 def test_transfer_first_brings_the_successor_up_to_date():
     cluster = led_by_a(election_ticks=30)
     cluster.isolate("c")

@@ -46,7 +46,7 @@ class Words(StateMachine):
 
 
 def batch(*requests):
-    return Batch(3, 1_000, 10, 10_000, list(requests))
+    return Batch(3, 1_000, 10, 10_000, 5_000, list(requests))
 
 
 def write_directory(path):
@@ -54,7 +54,8 @@ def write_directory(path):
     with FileDisk(path) as disk:
         storage = Storage(disk, "a", "golden", SETTINGS, Random(1))
         storage.recover()
-        founded = Configuration.founding({"a": "127.0.0.1:7001"}).recording([storage.peer])
+        founded = Configuration.founding({"a": "127.0.0.1:7001"})
+        founded = founded.founded_by(storage.peer, [storage.peer])
         joint = founded.enter_joint(Change(learners={"b": "127.0.0.1:7002"}))
         joint = joint.recording([msgspec.structs.replace(storage.peer, id="b", incarnation=5)])
         first = batch(OpenSession(), OpenSession(), Commands(1, 0, 0, [b"one", b"", b"two"]))
@@ -89,7 +90,7 @@ def test_version_1_opens_whole(tmp_path):
     machine = Words()
     with FileDisk(shutil.copytree(GOLDEN, tmp_path / "data")) as disk:
         storage = Storage(disk, "a", "golden", Settings(), Random())
-        replica = Replica(storage, machine, Settings(), Random(), founders={})
+        replica = Replica(storage, machine, Settings(), Random())
         run(replica)
         replica.submit(None, Commands(1, 1, 1, [b"", b"two", b"three"]))
         replica.submit(None, Commands(2, 0, 0, [b"closed"]))

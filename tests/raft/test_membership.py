@@ -1,6 +1,6 @@
 import pytest
 
-from pared.raft.core import Change
+from pared.raft.core import Change, InstallSnapshot
 from pared.raft.replica import Busy, Done, Refused
 from tests.raft.scripts import (
     ask,
@@ -122,6 +122,26 @@ def test_newcomer_that_cannot_keep_up_fails_the_change():
 
     assert "cannot keep up" in replies[0].message
     assert configuration(cluster, "a").voters == ("a", "b", "c")
+
+
+def test_snapshot_transfer_that_keeps_starting_again_fails_the_change():
+    cluster = led_by_a(spares=1, snapshot_bytes=600, chunk_bytes=16)
+    for _ in range(20):
+        cluster.commit(bytes(400))
+
+    def slow_down(message):
+        if is_chunk := isinstance(message.body, InstallSnapshot):
+            cluster.world.after(5, cluster.deliver, message)
+        return is_chunk
+
+    cluster.network.intercept = slow_down
+    replies = cluster.submit("a", change(voters="d"))
+    for _ in range(120):
+        cluster.commit(bytes(400))
+        cluster.run(2)
+
+    assert "cannot keep up" in replies[0].message
+    assert ask(cluster, "a", change(remove="c")) == Done()
 
 
 def test_change_that_would_leave_no_live_majority_is_refused():

@@ -130,6 +130,17 @@ def test_waiting_reads_are_limited(limit):
     assert replies == [[], [], [], [Busy()], [Busy()]]
 
 
+def test_answers_to_the_queries_of_a_turn_are_limited():
+    cluster = led_by_a(max_answer_bytes=100)
+    query = cluster.history.begin(b"", is_read=True).numbered
+    cluster["a"].batching_rate = 1
+
+    first, second = [cluster.submit("a", Queries([query] * 1_000)) for _ in range(2)]
+    cluster.run(2)
+
+    assert (len(first[0].answers), second) == (3, [Busy()])
+
+
 @pytest.mark.parametrize("slow", ["a", "c"])
 def test_log_stays_bounded_while_a_snapshot_is_stuck(slow):
     cluster = led_by_a(snapshot_bytes=500, max_backlog_bytes=500, max_inflight_bytes=200)

@@ -35,8 +35,8 @@ class Echo(StateMachine):
         self.ran = list(pieces)
 
 
-def apply(sessions, *requests, elapsed=0, idle=100, count=100, size=10_000):
-    return sessions.apply(Batch(elapsed, idle, count, size, list(requests)))
+def apply(sessions, *requests, elapsed=0, idle=100, count=100, size=10_000, room=10_000):
+    return sessions.apply(Batch(elapsed, idle, count, size, room, list(requests)))
 
 
 @pytest.fixture
@@ -109,6 +109,24 @@ def test_session_unused_for_longest_goes_first_past_a_limit(sessions, limit):
     apply(sessions, Commands(2, 0, 0, [bytes(100)]), Commands(1, 0, 0, [bytes(100)]), **limit)
 
     assert [is_open(sessions, 1), is_open(sessions, 2)] == [True, False]
+
+
+def test_commands_stop_once_the_answers_of_an_entry_fill_its_room(sessions, machine):
+    large = [bytes(960)] * 5
+
+    first, second = apply(sessions, Commands(1, 0, 0, large), Commands(2, 0, 0, [b"b"]), room=3_000)
+
+    assert (first, second, machine.ran) == (Answers(large[:3], 0), Answers([], 0), large[:3])
+    assert apply(sessions, Commands(1, 0, 0, large), room=3_000) == [Answers(large, 0)]
+    assert machine.ran == large
+
+
+def test_flood_of_answers_is_cut_short_and_expires_only_its_own_session(sessions, machine):
+    apply(sessions, Commands(2, 0, 0, [b"small"]))
+    apply(sessions, Commands(1, 0, 0, [bytes(960)] * 5_000), size=10_000, room=10**9)
+
+    assert len(machine.ran) == 1 + 10
+    assert [is_open(sessions, 1), is_open(sessions, 2)] == [False, True]
 
 
 def test_id_of_a_closed_session_is_not_used_again(sessions):

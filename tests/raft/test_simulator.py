@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from pared.cli._cluster import cluster
-from pared.raft.core import Entry, Leader
+from pared.raft.core import Entry, Leader, SafetyError
 from pared.raft.replica import OpenSession, Replica, StoppedError
 from pared.raft.sim import Digest, SimulatedDisk, Violation, Workload, simulate
 from pared.raft.storage import DamagedError
@@ -22,9 +22,23 @@ BUGS = [bug for name, bug in inspect.getmembers(bugs, inspect.isfunction) if nam
 # Where the search for a rare bug starts, to keep it short. It goes on from there if a change to
 # the simulator has made that seed a different run.
 FIRST_SEEDS = {
-    bugs.demoted_server_withholds_own_vote: 440,
-    bugs.read_confirmed_by_earlier_round: 350,
+    bugs.demoted_server_withholds_own_vote: 79,
+    bugs.older_term_committed_by_count: 51,
+    bugs.one_majority_in_joint_phase: 103,
+    bugs.read_confirmed_by_earlier_round: 177,
+    bugs.recovery_keeps_conflicting_log: 111,
 }
+
+
+def is_caught(seed):
+    """Return whether a check objects to the run. Code that merely trips over a bug is no check."""
+    try:
+        simulate(seed)
+    except (Violation, DamagedError):
+        return True
+    except StoppedError as stop:
+        return isinstance(stop.__cause__, SafetyError)
+    return False
 
 
 def test_random_runs_keep_every_guarantee_and_reach_every_fault():
@@ -39,12 +53,11 @@ def test_random_runs_find_the_bug(bug, monkeypatch):
     first = FIRST_SEEDS.get(bug, 0)
     bug(monkeypatch.setattr)
 
-    with pytest.raises((Violation, DamagedError, StoppedError)) as found:
-        sum(map(simulate, range(first, first + 3_000)), Counter())
+    seed = next(filter(is_caught, range(first, first + 3_000)), None)
 
     monkeypatch.undo()
-    [note] = found.value.__notes__
-    assert simulate(int(note.split()[1])), "the same seed passes without the bug"
+    assert seed is not None
+    assert simulate(seed), "the same seed passes without the bug"
 
 
 def test_leader_that_removes_its_own_entries_is_noticed():

@@ -264,6 +264,29 @@ def test_the_loss_of_any_needed_file_is_reported(disk):
             reopen(disk)
 
 
+def test_the_loss_of_older_segments_is_reported_when_the_newest_holds_no_entries(disk):
+    filled(disk, 2)
+    reopen(disk)
+    for name in segments(disk)[:-1]:
+        disk.remove(name)
+
+    with pytest.raises(DamagedError, match="entries from 1 to 2 are missing"):
+        reopen(disk)
+
+
+def test_a_lost_write_in_a_closed_segment_is_not_taken_for_its_end(disk):
+    storage = filled(disk, 1)
+    name = segments(disk)[-1]
+    before = contents(disk)[name]
+    offset = before.rindex(b"\xf7frm")
+    append(storage, entries(2, 2))
+    reopen(disk)
+    disk.write(name, offset, before[offset : offset + 16])
+
+    with pytest.raises(DamagedError, match=f"{name}, byte {offset}: an old seal"):
+        reopen(disk)
+
+
 def test_a_segment_of_another_directory_is_refused(disk, new_disk):
     filled(disk, 1)
     reopen(other := new_disk(), seed=1)

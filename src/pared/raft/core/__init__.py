@@ -5,7 +5,7 @@ Algorithm", or, where they say so, to Ongaro's thesis, "Consensus: Bridging Theo
 """
 
 from pared.raft.core._configuration import Change, Configuration, Member, Peer
-from pared.raft.core._errors import ChangeError, SafetyError
+from pared.raft.core._errors import ChangeError, RefoundedError, SafetyError
 from pared.raft.core._leader import Leader
 from pared.raft.core._log import Log
 from pared.raft.core._membership import ChangeResult
@@ -46,6 +46,7 @@ __all__ = [
     "Peer",
     "Raft",
     "Ready",
+    "RefoundedError",
     "SafetyError",
     "Settings",
     "Snapshot",

@@ -41,12 +41,15 @@ class Configuration(Struct, frozen=True, array_like=True):
 
     In the joint phase `outgoing` holds the voters of C_old, while `voters` and `learners`
     describe C_new. Ids are sorted, so that equal configurations are stored as equal bytes.
+    `origin` is the incarnation of the cluster's first leader. Two foundings use the same terms
+    and indexes for different entries, and nothing else tells them apart.
     """
 
     voters: tuple[str, ...] = ()
     outgoing: tuple[str, ...] = ()
     learners: tuple[str, ...] = ()
     members: dict[str, Member] = {}
+    origin: int = UNKNOWN
 
     @classmethod
     def founding(cls, addresses: Mapping[str, str]) -> "Configuration":
@@ -82,6 +85,10 @@ class Configuration(Struct, frozen=True, array_like=True):
                 members[peer.id] = Member(members[peer.id].address, peer.incarnation)
         return structs.replace(self, members=members)
 
+    def founded_by(self, leader: Peer, founders: Iterable[Peer]) -> "Configuration":
+        """Return the first entry of a cluster's log."""
+        return structs.replace(self.recording(founders), origin=leader.incarnation)
+
     def enter_joint(self, change: Change) -> "Configuration":
         """Return C_old,new, or raise `ChangeError`."""
         if self.is_joint:
@@ -101,6 +108,7 @@ class Configuration(Struct, frozen=True, array_like=True):
             outgoing=self.voters,
             learners=tuple(sorted(learners)),
             members={name: member for name, member in members.items() if name in staying},
+            origin=self.origin,
         )
 
     def leave_joint(self) -> "Configuration":
@@ -108,7 +116,7 @@ class Configuration(Struct, frozen=True, array_like=True):
         if not self.is_joint:
             raise ChangeError("No change is in its joint phase.")
         members = {name: self.members[name] for name in sorted(self.voters + self.learners)}
-        return Configuration(self.voters, (), self.learners, members)
+        return Configuration(self.voters, (), self.learners, members, self.origin)
 
     def _check_names(self, change: Change) -> None:
         added = change.voters | change.learners

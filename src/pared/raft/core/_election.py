@@ -58,6 +58,10 @@ class Campaign:
 
 def may_campaign(state: State) -> bool:
     """A server on its way out may be the only one whose log can win (thesis §4.2.2)."""
+    configuration = state.log.configuration
+    if configuration.is_founding and len(configuration.voters) == 1:
+        # A term that a lone founder did not begin shows that a cluster exists already.
+        return configuration.has_vote(state.me) and (state.term == 0 or state.voted_for == state.me)
     return any(found.has_vote(state.me) for found in state.configurations_in_play)
 
 

@@ -9,7 +9,7 @@ from pared.raft.core._reads import Reads
 from pared.raft.core._replication import Replication
 from pared.raft.core._snapshots import ChunkRequest
 from pared.raft.core._state import State
-from pared.raft.core._transfer import Handover, choose_successor
+from pared.raft.core._transfer import DiskWatch, Handover, choose_successor
 
 
 class Leader:
@@ -17,13 +17,14 @@ class Leader:
         self._state = state
         founding = state.log.configuration
         # The first leader of all records who founded the cluster. Any other appends a no-op (§8).
-        first = founding.recording(supporters) if founding.is_founding else None
+        first = founding.founded_by(state.me, supporters) if founding.is_founding else None
         self._first_index = state.append(first)
         self.replication = Replication(state)
         self.membership = Membership(state, self.replication)
         self.reads = Reads(state, self.replication)
         self.handover: Handover | None = None
         self.must_step_down = False
+        self._disk_watch = DiskWatch(state)
 
     @property
     def has_committed(self) -> bool:
@@ -57,6 +58,8 @@ class Leader:
             self.handover.remaining_ticks -= 1
             if self.handover.remaining_ticks == 0:
                 self.handover = None
+        if self._disk_watch.tick() and self.handover is None and self.replication.can_spare_us():
+            self.hand_over(None)
 
     def flush(self) -> list[ChunkRequest]:
         """Act once on everything that has happened since the last call."""

@@ -7,6 +7,7 @@ from pared.raft.core._replication import Replication
 from pared.raft.core._state import State
 
 # A newcomer that is still an election timeout behind after this many passes is too slow.
+# Each fresh start of a snapshot's transfer counts as a pass.
 MAX_CATCH_UP_PASSES = 10
 
 
@@ -34,6 +35,9 @@ class CatchUp:
         self._round = replication.request_round()
         self._goal_index = state.log.last_index
         self._passes = 1
+        self._earlier_restarts = {
+            name: each.snapshot_sender.restarts for name, each in replication.followers.items()
+        }
         self._pass_ticks = 0
         self._idle_ticks = 0
         self._positions: list[tuple[int, int]] = []
@@ -57,16 +61,24 @@ class CatchUp:
         return False
 
     def failure(self) -> str | None:
-        if self._passes > MAX_CATCH_UP_PASSES:
+        if self._passes + self._restarts() > MAX_CATCH_UP_PASSES:
             return "The new servers cannot keep up with the log. Try again under less load."
         if self._idle_ticks < self._state.settings.catch_up_ticks:
             return None
         if lagging := self._lagging():
             return (
                 f"{', '.join(lagging)} did not catch up. Check that each is running at its "
-                "address. A member that lost its data must be removed before it is added again."
+                "address. A member that lost its data must be removed before it is added again, "
+                "and a server that holds another cluster's data cannot be added."
             )
         return "Too few servers answer to make a majority after the change. Start them first."
+
+    def _restarts(self) -> int:
+        followers, earlier = self._replication.followers, self._earlier_restarts
+        counts = (
+            followers[it].snapshot_sender.restarts - earlier.get(it, 0) for it in self._joining
+        )
+        return max(counts, default=0)
 
     def _lagging(self) -> list[str]:
         followers = self._replication.followers

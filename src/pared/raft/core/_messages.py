@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from pared.raft.core._configuration import Peer
+from pared.raft.core._configuration import UNKNOWN, Peer
 from pared.raft.core._records import Entry, Snapshot
 
 
@@ -86,3 +86,4 @@ class Message(Struct, frozen=True, array_like=True):
     recipient: Peer
     term: int
     body: Body
+    origin: int = UNKNOWN  # Of the sender's configuration.

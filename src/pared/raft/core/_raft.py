@@ -7,7 +7,7 @@ from random import Random
 from pared.raft.core import _election
 from pared.raft.core._configuration import UNKNOWN, Configuration, Peer
 from pared.raft.core._election import Campaign, ElectionTimer
-from pared.raft.core._errors import SafetyError
+from pared.raft.core._errors import RefoundedError, SafetyError
 from pared.raft.core._follower import Follower
 from pared.raft.core._leader import Leader
 from pared.raft.core._messages import (
@@ -34,22 +34,14 @@ _STAGGER_TICKS = 2
 class Raft:
     """The protocol, without I/O. Give it any number of inputs, then call `ready`.
 
-    `founders` maps the ids of a new cluster to their addresses. It is empty for a server that
-    waits to be added, and is ignored once the log holds a configuration.
+    With an empty log it waits to be added to a cluster, unless it is told to `found` one.
     """
 
-    def __init__(
-        self,
-        me: Peer,
-        settings: Settings,
-        random: Random,
-        stored: Stored,
-        founders: Mapping[str, str],
-    ) -> None:
-        self.state = State(me, settings, stored, Configuration.founding(founders))
+    def __init__(self, me: Peer, settings: Settings, random: Random, stored: Stored) -> None:
+        self.state = State(me, settings, stored)
         self.leadership: Leader | None = None
         self.campaign: Campaign | None = None
-        # Set while a leader knows our id by another data directory than the empty one we have.
+        # Set while a cluster knows our id by another data directory than the empty one we have.
         self.has_lost_data = False
         self._follower = Follower(self.state)
         self._receiver = SnapshotReceiver(self.state)
@@ -57,6 +49,15 @@ class Raft:
         configuration = self.state.log.configuration
         if {*configuration.voters, *configuration.outgoing} == {me.id}:  # Nobody to wait for.
             self.stand()
+
+    def found(self, founders: Mapping[str, str]) -> None:
+        """Begin a cluster of these ids and addresses, if the log is empty.
+
+        Even a lone founder waits out an election timeout, in which a cluster that it has
+        forgotten can make itself heard.
+        """
+        if self.state.log.last_index == 0:
+            self.state.log.restart(0, 0, Configuration.founding(founders))
 
     @property
     def can_apply(self) -> bool:
@@ -72,9 +73,13 @@ class Raft:
                 self.stand()
 
     def step(self, message: Message) -> None:
-        me, body = self.state.me, message.body
+        state, body = self.state, message.body
+        me, origin = state.me, state.log.configuration.origin
+        is_foreign = message.origin != origin and UNKNOWN not in (message.origin, origin)
         if message.recipient != me and message.recipient != Peer(me.id, UNKNOWN):
-            self.has_lost_data |= isinstance(body, Append) and self.state.log.last_index == 0
+            self._on_misdirected(message, is_foreign)
+        elif is_foreign or state.is_refounded:
+            return
         elif isinstance(body, FromLeader):
             self._on_leader_message(message, body)
         elif isinstance(body, VoteRequest):
@@ -88,7 +93,8 @@ class Raft:
         """Give up on the leader and ask for pre-votes, as when the election timeout passes."""
         self._become_follower(self.state.term)
         self._timer.restart()
-        if _election.may_campaign(self.state):
+        is_barred = self.has_lost_data or self.state.is_refounded
+        if not is_barred and _election.may_campaign(self.state):
             self.campaign = Campaign(self.state, is_pre_vote=True)
             self._count(self.state.me, granted=True)
 
@@ -122,6 +128,8 @@ class Raft:
 
     def ready(self) -> Ready:
         state, leadership, ready = self.state, self.leadership, Ready()
+        if state.is_refounded and state.is_vote_synced:  # Only now would a restart remember.
+            raise RefoundedError(state.me.id)
         if leadership is None:
             self._follower.flush()
         else:
@@ -138,6 +146,17 @@ class Raft:
         ready.messages = state.take_messages()
         ready.write = state.take_write()
         return ready
+
+    def _on_misdirected(self, message: Message, is_foreign: bool) -> None:
+        """Learn from a message to an earlier data directory of ours that we had a past."""
+        state = self.state
+        if message.recipient.id != state.me.id or message.origin == UNKNOWN:
+            return
+        if state.log.last_index == 0:
+            self.has_lost_data = True
+        elif is_foreign and state.log.configuration.origin == state.me.incarnation:
+            state.is_refounded = True
+            self._become_follower(state.term)
 
     def _on_leader_message(self, message: Message, body: FromLeader) -> None:
         state = self.state

@@ -16,6 +16,7 @@ class Entry(Struct, frozen=True, array_like=True, gc=False):
 class HardState(Struct, frozen=True, array_like=True, gc=False):
     term: int = 0
     voted_for: Peer | None = None
+    is_refounded: bool = False  # See `RefoundedError`.
 
 
 class Snapshot(Struct, frozen=True, array_like=True):

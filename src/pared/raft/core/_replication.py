@@ -49,6 +49,12 @@ class Replication:
     def is_live(self, follower: Progress) -> bool:
         return follower.round > self._live_round
 
+    def can_spare_us(self) -> bool:
+        """Return whether the live followers are a quorum by themselves."""
+        rounds = {name: follower.round for name, follower in self.followers.items()}
+        rounds[self._state.me.id] = 0
+        return agreed(self._state.log.configuration.voter_sets, rounds) > self._live_round
+
     def is_follower(self, sender: Peer) -> bool:
         follower = self.followers.get(sender.id)
         return follower is not None and follower.peer.incarnation in (UNKNOWN, sender.incarnation)

@@ -26,6 +26,9 @@ class Settings:
         and no more queries while this much of them waits.
     max_request_bytes
         One request, encoded.
+    max_answer_bytes
+        The commands of one entry, or the queries of one turn, stop running once their answers
+        reach this size. Clients send the rest again.
     max_waiting_requests
         Requests that a leader has taken and not yet answered.
     snapshot_bytes
@@ -35,8 +38,8 @@ class Settings:
     chunk_bytes
         Snapshots are checksummed and sent in pieces of this size.
     session_idle_ticks, max_sessions, max_session_bytes
-        The sessions unused for longest expire when they have been idle for this long, are too
-        many, or together store answers of more than this size.
+        The sessions unused for longest expire when they have been idle for this long or are too
+        many. The largest expire when all together store answers of more than this size.
     max_session_commands
         Commands of one session whose answers its client has not yet confirmed, and queries in
         one request.
@@ -49,6 +52,7 @@ class Settings:
     max_inflight_bytes: int = 8 * _MIB
     max_backlog_bytes: int = 64 * _MIB
     max_request_bytes: int = 16 * _MIB
+    max_answer_bytes: int = 16 * _MIB
     max_waiting_requests: int = 65_536
     snapshot_bytes: int = 64 * _MIB
     segment_bytes: int = 16 * _MIB

@@ -23,6 +23,7 @@ class SnapshotSender:
         self._state = state
         self._snapshot = state.snapshot
         self.offset = 0
+        self.restarts = 0
         self._patience_ticks = 0  # Until the chunk that is on its way counts as lost.
 
     def tick(self) -> None:
@@ -30,7 +31,8 @@ class SnapshotSender:
 
     def next_request(self, peer: Peer) -> ChunkRequest | None:
         if self._snapshot is not self._state.snapshot:
-            self._snapshot, self.offset, self._patience_ticks = self._state.snapshot, 0, 0
+            self._snapshot = self._state.snapshot
+            self._go_to(0)
         if self._patience_ticks > 0:
             return None
         self._patience_ticks = self._state.settings.election_ticks
@@ -39,7 +41,11 @@ class SnapshotSender:
     def on_reply(self, reply: SnapshotReply) -> None:
         is_awaited = (reply.snapshot_index, reply.offset) == (self._snapshot.index, self.offset)
         if is_awaited and reply.next_offset < self._snapshot.size_bytes:
-            self.offset, self._patience_ticks = reply.next_offset, 0
+            self._go_to(reply.next_offset)
+
+    def _go_to(self, offset: int) -> None:
+        self.restarts += offset < self.offset
+        self.offset, self._patience_ticks = offset, 0
 
 
 class SnapshotReceiver:

@@ -17,13 +17,14 @@ _LOG_TO_SNAPSHOT_RATIO = 2
 
 
 class State:
-    def __init__(self, me: Peer, settings: Settings, stored: Stored, first: Configuration) -> None:
+    def __init__(self, me: Peer, settings: Settings, stored: Stored) -> None:
         self.me = me
         self.settings = settings
         self.term = stored.hard_state.term
         self.voted_for = stored.hard_state.voted_for
+        self.is_refounded = stored.hard_state.is_refounded
         self.leader: Peer | None = None
-        self.snapshot = stored.snapshot or Snapshot(0, 0, first, size_bytes=0, checksum=0)
+        self.snapshot = stored.snapshot or Snapshot(0, 0, Configuration(), size_bytes=0, checksum=0)
         self.log = Log(self.snapshot.index, self.snapshot.term, self.snapshot.configuration)
         for entry in stored.entries:
             self.log.append(entry)
@@ -39,7 +40,11 @@ class State:
     def is_vote_synced(self) -> bool:
         """Whether the term and the vote would survive a crash."""
         synced = self._synced.hard_state
-        return synced.term == self.term and synced.voted_for == self.voted_for
+        return (
+            synced.term == self.term
+            and synced.voted_for == self.voted_for
+            and synced.is_refounded == self.is_refounded
+        )
 
     @property
     def configurations_in_play(self) -> list[Configuration]:
@@ -61,7 +66,8 @@ class State:
         return self.log.bytes_between(self.snapshot.index, self.commit_index) > limit_bytes
 
     def send(self, recipient: Peer, body: Body, term: int | None = None) -> None:
-        self._outbox.append(Message(self.me, recipient, term or self.term, body))
+        origin = self.log.configuration.origin
+        self._outbox.append(Message(self.me, recipient, term or self.term, body, origin))
 
     def append(self, data: bytes | Configuration | None) -> int:
         self.log.append(Entry(self.log.last_index + 1, self.term, data))
@@ -101,7 +107,7 @@ class State:
         """Return all that is unsynced, unless a write is under way: the next sync takes it all."""
         if self._writing is not None or not self._has_unwritten():
             return None
-        hard_state = HardState(self.term, self.voted_for)
+        hard_state = HardState(self.term, self.voted_for, self.is_refounded)
         entries = self.log.take_unwritten()
         self._writing = Write(hard_state, self.snapshot.index, self._discards_log, entries)
         self._discards_log = False

@@ -1,6 +1,7 @@
 """Clients' requests, from their arrival to their one reply."""
 
 import itertools
+from collections.abc import Sequence
 from typing import Generic, TypeVar
 
 import msgspec
@@ -21,7 +22,7 @@ from pared.raft.replica._requests import (
     Request,
     Transfer,
 )
-from pared.raft.replica._sessions import Batch, Sessions
+from pared.raft.replica._sessions import Batch, Sessions, size_of_answers
 
 Ticket = TypeVar("Ticket")
 
@@ -72,6 +73,7 @@ class Desk(Generic[Ticket]):
             settings.session_idle_ticks,
             settings.max_sessions,
             settings.max_session_bytes,
+            settings.max_answer_bytes,
             [request for _, request in self._batch],
         )
         index = state.append(msgspec.msgpack.encode(batch))
@@ -82,10 +84,8 @@ class Desk(Generic[Ticket]):
         """Apply what is committed, and return every reply that can now be given."""
         for entry in ready.committed:
             self._apply(entry)
-        for token in ready.reads:
-            ticket, request, size_bytes = self._reads.pop(token)
-            self._read_bytes -= size_bytes
-            self._reply(ticket, self._sessions.query(request.queries))
+        if ready.reads:
+            self._answer_reads(ready.reads)
         if ready.change_result is not None:
             error = ready.change_result.error
             self._reply(self._changes.pop(), Refused(error) if error else Done())
@@ -152,6 +152,18 @@ class Desk(Generic[Ticket]):
             if tickets := self._proposed.pop((entry.index, entry.term), None):
                 self._replies += zip(tickets, replies, strict=True)
                 self._unanswered -= len(tickets)
+
+    def _answer_reads(self, tokens: Sequence[int]) -> None:
+        room_bytes = self._settings.max_answer_bytes
+        for token in tokens:
+            ticket, request, size_bytes = self._reads.pop(token)
+            self._read_bytes -= size_bytes
+            if room_bytes <= 0:
+                self._reply(ticket, Busy())
+                continue
+            reply = self._sessions.query(request.queries, room_bytes)
+            room_bytes -= size_of_answers(reply.answers)
+            self._reply(ticket, reply)
 
     def _settle_transfer(self) -> None:
         leader, leadership = self._raft.state.leader, self._raft.leadership

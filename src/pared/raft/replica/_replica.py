@@ -39,7 +39,7 @@ class Replica(Generic[Ticket]):
     A runtime gives it all inputs that are at hand and then calls `flush` once, which is what
     makes batches: the requests of a turn share one entry, one message to each follower and one
     sync. Creating it recovers `storage` and restores `machine`; after that, only jobs touch the
-    disk. `founders` is as for `Raft`.
+    disk. On an empty directory it waits to be added to a cluster, unless it is told to `found` one.
     """
 
     def __init__(
@@ -48,17 +48,24 @@ class Replica(Generic[Ticket]):
         machine: StateMachine,
         settings: Settings,
         random: Random,
-        founders: Mapping[str, str],
     ) -> None:
         sessions = Sessions(machine)
         stored = storage.recover()
         if stored.snapshot is not None:
             sessions.restore(storage.snapshots.pieces(stored.snapshot))
-        self.raft = Raft(storage.peer, settings, random, stored, founders)
+        self.raft = Raft(storage.peer, settings, random, stored)
         self._log_store = storage.log
         self._desk: Desk[Ticket] = Desk(self.raft, sessions)
         self._compaction = Compaction(self.raft, storage.snapshots, sessions)
         self._error: Exception | None = None
+
+    def found(self, founders: Mapping[str, str]) -> None:
+        """Begin a cluster of these ids and addresses, unless the directory already holds one.
+
+        Call it before any input, on every founder, and only when a new cluster is meant: a wiped
+        server that founds alone, out of its old cluster's reach, starts a second history.
+        """
+        self.raft.found(founders)
 
     def tick(self) -> None:
         self.raft.tick()

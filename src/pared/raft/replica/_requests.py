@@ -61,7 +61,10 @@ class SessionOpened(_Reply, frozen=True):
 
 
 class Answers(_Reply, frozen=True, gc=False):
-    """One answer for each query, or for each command from `first_serial` on."""
+    """One answer for each query, or for each command from `first_serial` on.
+
+    Past `max_answer_bytes` there are fewer, or none. The rest have not run: send them again.
+    """
 
     answers: list[bytes | Failure]
     first_serial: int = 0

@@ -38,6 +38,7 @@ class Batch(Struct, frozen=True, array_like=True):
     session_idle_ticks: int
     max_sessions: int
     max_session_bytes: int
+    max_answer_bytes: int
     requests: list[Logged]
 
 
@@ -46,6 +47,7 @@ class _Session(Struct, array_like=True):
     used_at_ticks: int
     first_serial: int  # Of `answers`.
     answers: list[bytes | Failure]
+    stored_bytes: int = 0
 
 
 class _Table(Struct, array_like=True):
@@ -63,24 +65,28 @@ class Sessions:
                 "while later commands change it. Copy the state first, and return a generator."
             )
         self._machine = machine
+        self._room_bytes = 0  # For more answers in the entry that is being applied.
         self._load(_Table(clock_ticks=0, opened=0, stored_bytes=0, sessions=[]))
 
     def apply(self, batch: Batch) -> list[Reply]:
         self._clock_ticks += batch.elapsed_ticks
+        self._room_bytes = min(batch.max_answer_bytes, batch.max_session_bytes)
         replies = [
             self._run(request) if type(request) is Commands else self._open_or_close(request)
             for request in batch.requests
         ]
-        self._expire(batch)
+        self._expire_unused(batch)
+        if self._stored_bytes > batch.max_session_bytes:
+            self._expire_largest(batch.max_session_bytes)
         return replies
 
-    def query(self, queries: list[bytes]) -> Answers:
-        return Answers(answer_each(self._machine.query, queries))
+    def query(self, queries: list[bytes], max_bytes: int) -> Answers:
+        return Answers(answer_each(self._machine.query, queries, max_bytes))
 
     def snapshot(self) -> Iterable[bytes]:
         """Return a frozen view: the sessions in one piece, and then the machine's pieces."""
         copies = [
-            _Session(session.id, session.used_at_ticks, session.first_serial, session.answers[:])
+            msgspec.structs.replace(session, answers=session.answers[:])
             for session in self._sessions.values()
         ]
         table = _Table(self._clock_ticks, self._opened, self._stored_bytes, copies)
@@ -118,31 +124,41 @@ class Sessions:
         repeated = next_serial - request.first_serial
         if repeated < 0:
             return OutOfOrder(next_serial)
-        answers = answer_each(self._machine.apply, request.commands[repeated:])
+        answers = answer_each(self._machine.apply, request.commands[repeated:], self._room_bytes)
         session.answers += answers
-        self._stored_bytes += _size_bytes(answers)
+        size_bytes = size_of_answers(answers)
+        session.stored_bytes += size_bytes
+        self._stored_bytes += size_bytes
+        self._room_bytes -= size_bytes
         return _stored_answers(session, request) if repeated else Answers(answers, next_serial)
 
     def _forget_below(self, session: _Session, serial: int) -> None:
         count = serial - session.first_serial
-        self._stored_bytes -= _size_bytes(session.answers[:count])
+        size_bytes = size_of_answers(session.answers[:count])
+        session.stored_bytes -= size_bytes
+        self._stored_bytes -= size_bytes
         del session.answers[:count]
         session.first_serial = serial
 
     def _close(self, session_id: int) -> None:
         if session := self._sessions.pop(session_id, None):
-            self._stored_bytes -= _size_bytes(session.answers)
+            self._stored_bytes -= session.stored_bytes
 
-    def _expire(self, batch: Batch) -> None:
+    def _expire_unused(self, batch: Batch) -> None:
         while self._sessions:
             oldest = next(iter(self._sessions.values()))
             if (
                 self._clock_ticks - oldest.used_at_ticks <= batch.session_idle_ticks
                 and len(self._sessions) <= batch.max_sessions
-                and self._stored_bytes <= batch.max_session_bytes
             ):
                 return
             self._close(oldest.id)
+
+    def _expire_largest(self, max_bytes: int) -> None:
+        for session in sorted(self._sessions.values(), key=lambda each: -each.stored_bytes):
+            if self._stored_bytes <= max_bytes:
+                return
+            self._close(session.id)
 
 
 def _stored_answers(session: _Session, request: Commands) -> Answers:
@@ -151,14 +167,18 @@ def _stored_answers(session: _Session, request: Commands) -> Answers:
     return Answers(session.answers[start:end], session.first_serial + start)
 
 
-def _size_bytes(answers: list[bytes | Failure]) -> int:
+def size_of_answers(answers: list[bytes | Failure]) -> int:
     return sum(map(len, answers)) + _ANSWER_OVERHEAD_BYTES * len(answers)
 
 
-def answer_each(method: Callable[[bytes], bytes], arguments: list[bytes]) -> list[bytes | Failure]:
-    """Return what clients are told of calls to a state machine."""
+def answer_each(
+    method: Callable[[bytes], bytes], arguments: list[bytes], max_bytes: int
+) -> list[bytes | Failure]:
+    """Return what clients are told of calls to a state machine, which stop at `max_bytes`."""
     answers: list[bytes | Failure] = []
     for argument in arguments:
+        if max_bytes <= 0:
+            break
         try:
             answer = method(argument)
             if type(answer) is not bytes:
@@ -170,4 +190,5 @@ def answer_each(method: Callable[[bytes], bytes], arguments: list[bytes]) -> lis
             # A lone surrogate in the text would make every later snapshot fail to encode.
             message = str(error)[:MAX_FAILURE_CHARACTERS].encode(errors="replace").decode()
             answers.append(Failure(type(error).__name__, message))
+        max_bytes -= len(answers[-1]) + _ANSWER_OVERHEAD_BYTES
     return answers

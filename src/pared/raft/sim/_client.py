@@ -129,7 +129,7 @@ class Client:
 
     def _on_queries(self, calls: list[Call], reply: Reply) -> None:
         if isinstance(reply, Answers):
-            for call, answer in zip(calls, reply.answers, strict=True):
+            for call, answer in zip(calls, reply.answers, strict=False):
                 self._history.end(call, answer)
             self._queries = [call for call in self._queries if call.answer is None]
             self._was_served |= not self._commands

@@ -142,5 +142,5 @@ class Witness(StateMachine):
 
 
 def _answer(method: Callable[[bytes], bytes], argument: bytes) -> bytes:
-    [answer] = answer_each(method, [argument])
+    [answer] = answer_each(method, [argument], max_bytes=1)
     return answer if isinstance(answer, bytes) else f"raised {answer.kind}".encode()

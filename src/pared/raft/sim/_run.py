@@ -73,6 +73,7 @@ def _draw_settings(random: Random) -> Settings:
         max_append_bytes=random.choice([1, 1, 300, 10_000]),
         max_inflight_bytes=random.choice([1, 300, 10_000]),
         max_backlog_bytes=random.choice([1_000, 100_000]),
+        max_answer_bytes=random.choice([150, 100_000, 100_000]),
         max_waiting_requests=random.choice([10, 1_000]),
         snapshot_bytes=random.choice([200, 800, 2_000, 100_000]),
         segment_bytes=random.choice([256, 1_024, 4_096]),

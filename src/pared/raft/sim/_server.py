@@ -79,10 +79,11 @@ class Server:
         self.witness = self._history.machine()
         try:
             storage = Storage(self.disk, self.id, "simulated", settings, random)
-            self.replica = Replica(storage, self.witness, settings, random, self._founders)
+            self.replica = Replica(storage, self.witness, settings, random)
         except Crash:
             self._crash_inside("crashes in recovery")
             return
+        self.replica.found(self._founders)
         self._inspector = Inspector(self._ledger, self.replica.raft)
         self._world.after(random.random(), self._tick, self.replica)
         self._flush(self.replica)

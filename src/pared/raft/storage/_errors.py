@@ -13,7 +13,8 @@ class DamagedError(StorageError):
     def __init__(self, path: str, offset: int, found: str) -> None:
         super().__init__(
             f"{path}, byte {offset}: {found}. Going on could lose acknowledged writes. Remove this "
-            "server from its cluster and add it again with an empty directory, or restore a backup."
+            "server from its cluster and add it again with an empty directory. "
+            "Never put back an old copy of this one."
         )
         self.path = path
         self.offset = offset

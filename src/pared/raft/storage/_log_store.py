@@ -7,7 +7,7 @@ import msgspec
 from pared.raft.core import Entry, HardState, Snapshot, Stored, Write
 from pared.raft.storage._disk import Disk
 from pared.raft.storage._errors import DamagedError
-from pared.raft.storage._files import numbered_name, numbers
+from pared.raft.storage._files import PREAMBLE_BYTES, numbered_name, numbers
 from pared.raft.storage._segment import SUFFIX, Segment
 
 # Removing a file takes milliseconds, and the next write waits for it.
@@ -16,7 +16,16 @@ MAX_REMOVALS_PER_WRITE = 2
 # A segment is filled with zeros ahead of its frames, this share of its full size at a time.
 _SPARE_SHARE = 16
 
+
+class _Opening(msgspec.Struct, frozen=True, array_like=True):
+    """A segment's first frame. `last_index` says how far the log reached before it."""
+
+    write: Write
+    last_index: int
+
+
 _encode = msgspec.msgpack.encode
+_decode_opening = msgspec.msgpack.Decoder(_Opening).decode
 _decode = msgspec.msgpack.Decoder(Write).decode
 
 
@@ -29,10 +38,12 @@ class LogStore:
         self._segment_bytes = segment_bytes
         self._segments: deque[Segment] = deque()
         self._highest_index: dict[int, int] = {}  # Ever written, by segment number.
+        self._last_index = 0
 
     def create(self) -> None:
         """Write the segment of a new directory, which stays empty."""
-        Segment(self._disk, self._incarnation, 0).create(_encode(Write(HardState(), 0, False, [])))
+        opening = _Opening(Write(HardState(), 0, False, []), last_index=0)
+        Segment(self._disk, self._incarnation, 0).create(_encode(opening))
 
     def recover(self, snapshot: Snapshot | None) -> Stored:
         """Read the log, join it to the newest snapshot, and start a new segment."""
@@ -43,6 +54,9 @@ class LogStore:
             raise self._segments[-1].damage(0, found)
         if entries and entries[0].index > index + 1:
             found = f"the entries between {index} and {entries[0].index} are missing"
+            raise self._segments[0].damage(0, found)
+        if not entries and self._last_index > index:
+            found = f"the entries from {index + 1} to {self._last_index} are missing"
             raise self._segments[0].damage(0, found)
         following = _entries_following(entries, index, term)
         self._start_segment(Write(last.hard_state, index, not following, []))
@@ -70,15 +84,22 @@ class LogStore:
             self._segments.append(segment)
             for offset, payload in segment.read(is_last=number == present[-1]):
                 try:
-                    write = _decode(payload)
+                    write = self._open(payload) if offset == PREAMBLE_BYTES else _decode(payload)
                     _redo(write, entries)
                 except ValueError as error:
                     raise segment.damage(offset, f"the record makes no sense ({error})") from None
                 self._note(segment, write)
         return write, entries
 
+    def _open(self, payload: bytes) -> Write:
+        opening = _decode_opening(payload)
+        self._last_index = opening.last_index
+        return opening.write
+
     def _note(self, segment: Segment, write: Write) -> None:
         index = write.entries[-1].index if write.entries else 0
+        if write.entries or write.discards_log:
+            self._last_index = index
         self._highest_index[segment.number] = max(self._highest_index.get(segment.number, 0), index)
 
     def _start_segment(self, first: Write) -> None:
@@ -86,7 +107,7 @@ class LogStore:
         previous = self._segments[-1]
         previous.close()
         segment = Segment(self._disk, self._incarnation, previous.number + 1)
-        segment.create(_encode(first))
+        segment.create(_encode(_Opening(first, self._last_index)))
         previous.mark_continued()
         self._segments.append(segment)
         self._note(segment, first)

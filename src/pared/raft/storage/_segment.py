@@ -84,6 +84,8 @@ class Segment:
         is_followed = is_last and self._has_header_after(data, self.end)
         if not frames or (not is_sealed and (is_followed or not is_last)):
             raise self.damage(self.end, "a record that had been synced fails its checksum")
+        if not is_last and len(data) > self.end + 2 * _HEADER.size:
+            raise self.damage(self.end, "an old seal stands where a record had been synced")
         if is_followed:
             raise self.damage(self.end, "the log went on from here, in a file that is missing")
         self._unsealed = None if is_sealed else frames[-1][1]
