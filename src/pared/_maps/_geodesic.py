@@ -10,9 +10,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order
 
 from pared._maps._linear import LinearMap
-from pared._maps._neighbors import _Rows
 from pared._maps._record import Record
-from pared._numeric import Floats, Ints, Matrix, kernel, map_blocks, require_memory
+from pared._numeric import Floats, Ints, Matrix, StoredRows, kernel, map_blocks, require_memory
 from pared._numeric.graph import Roads, at_nodes, links_to, visit_distances
 from pared._numeric.search import METRICS, Neighborhoods, NeighborIndex
 
@@ -23,7 +22,7 @@ _WIDEST_SPREAD = 100  # Of the longest link over the median, for float32.
 class GeodesicGraph(Record, frozen=True, tag="geodesic-graph"):
     """Distinct rows and the links between them, in one piece. Geodesics are found when needed."""
 
-    rows: _Rows  # (n_nodes, n_inputs)
+    rows: StoredRows  # (n_nodes, n_inputs)
     metric: str
     n_neighbors: int | None  # A new row is linked to so many rows,
     radius: float | None  # or else to those this near.

@@ -24,5 +24,5 @@ class LinearLearner(Record, frozen=True, tag="linear-learner"):
 
     def predict(self, rows: Floats) -> Floats | Ints:
         """Return a number or a class code for each row."""
-        scores = self.scores(rows) + self.intercepts
+        scores: Floats = self.scores(rows) + self.intercepts
         return scores.argmax(axis=1) if self.n_classes else scores[:, 0]

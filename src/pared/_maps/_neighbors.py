@@ -1,26 +1,20 @@
 """A fitted neighbours model, and the votes and means that it takes."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pared._maps._record import Record
-from pared._numeric import Floats, Ints, Matrix, kernel
+from pared._numeric import Floats, Ints, Matrix, StoredRows, kernel
 from pared._numeric.search import METRICS, Neighborhoods, NeighborIndex
-
-# A file holds dense rows, and msgspec cannot decode a union of two kinds of array.
-if TYPE_CHECKING:
-    _Rows: TypeAlias = Matrix
-else:
-    _Rows = NDArray[Any]
 
 
 class NeighborsLearner(Record, frozen=True, tag="neighbors"):
     """Predicts the vote or the mean of a row's nearest neighbours. The lowest class wins a tie."""
 
-    rows: _Rows  # (n_rows, n_inputs)
+    rows: StoredRows  # (n_rows, n_inputs)
     targets: NDArray[Any]  # (n_rows,): class codes, or numbers.
     n_classes: int  # 0 for numbers.
     n_neighbors: int

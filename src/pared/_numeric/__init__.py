@@ -1,8 +1,8 @@
 """What every method computes with: compiled kernels, threads and a memory check."""
 
-from pared._numeric._arrays import Bools, Floats, Ints, Matrix, Singles
+from pared._numeric._arrays import Bools, Floats, Ints, Matrix, Singles, StoredRows
 from pared._numeric._kernel import kernel
-from pared._numeric._memory import require_memory
+from pared._numeric._memory import aligned, require_memory
 from pared._numeric._threads import map_blocks, single_threaded_blas, thread_count, thread_limit
 
 __all__ = [
@@ -11,6 +11,8 @@ __all__ = [
     "Ints",
     "Matrix",
     "Singles",
+    "StoredRows",
+    "aligned",
     "kernel",
     "map_blocks",
     "require_memory",

@@ -1,6 +1,6 @@
 """Names for the kinds of array."""
 
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,3 +13,9 @@ Bools: TypeAlias = NDArray[np.bool_]
 
 # Rows of float32 or float64, dense or sparse.
 Matrix: TypeAlias = NDArray[Any] | csr_array
+
+# The same, in a record. A file holds dense rows, and msgspec cannot decode a union of arrays.
+if TYPE_CHECKING:
+    StoredRows: TypeAlias = Matrix
+else:
+    StoredRows = NDArray[Any]

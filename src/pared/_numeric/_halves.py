@@ -1,4 +1,4 @@
-"""Vectors of int32 in which each lane holds two int16, so that an instruction does twice as much."""
+"""Vectors of int32 whose lanes hold two int16 each, so that an instruction does twice as much."""
 
 from typing import Any
 

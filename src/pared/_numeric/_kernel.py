@@ -8,11 +8,10 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar, cast, overload
+from typing import Any, TypeVar, overload
 
-import numba
 from numba.core.caching import FunctionCache
-from numba.extending import is_jitted
+from numba.core.registry import CPUDispatcher
 
 from pared._numeric import simd
 
@@ -23,7 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function, /) -> Function: ...
 @overload
 def kernel(
-    *, inline: bool = False, reassociate: bool = False
+    *, inline: bool = False, reassociate: bool = False, uncounted: bool = False
 ) -> Callable[[Function], Function]: ...
 def kernel(
     function: Callable[..., Any] | None = None,
@@ -31,6 +30,7 @@ def kernel(
     *,
     inline: bool = False,
     reassociate: bool = False,
+    uncounted: bool = False,
 ) -> Any:
     """Compile a function on its first call. It releases the GIL and is cached on disk.
 
@@ -43,22 +43,39 @@ def kernel(
         Paste the body into the kernels that call it.
     reassociate
         Let sums be reordered and fused with products, so that they vectorise. For finite values.
+    uncounted
+        Count no references to arrays. Counting takes an atomic instruction for each array passed
+        to a kernel, even an inlined one, and threads fight over the count. Without it a kernel
+        can neither make nor return an array.
     """
+    options = {
+        "nopython": True,
+        "nogil": True,
+        "error_model": "numpy",  # No test for zero before each division.
+        "fastmath": {"reassoc", "contract"} if reassociate else False,
+        "forceinline": inline,
+        "no_cfunc_wrapper": True,
+    }
+    if uncounted:
+        options["_nrt"] = False
+    compile_lazily = functools.partial(_Kernel, targetoptions=options)
+    return compile_lazily if function is None else compile_lazily(function)
 
-    def compile_lazily(function: Function) -> Function:
-        dispatcher = numba.njit(
-            function,
-            nogil=True,
-            error_model="numpy",  # No test for zero before each division.
-            fastmath={"reassoc", "contract"} if reassociate else False,
-            forceinline=inline,
-        )
+
+class _Kernel(CPUDispatcher):
+    def __init__(self, function: Any, locals: Any = None, targetoptions: Any = None) -> None:
+        super().__init__(function, {}, targetoptions)
         # Numba raises when no cache folder is writable. Each process then compiles for itself.
         with contextlib.suppress(RuntimeError):
-            dispatcher._cache = _CalleeAwareCache(function)
-        return cast(Function, dispatcher)
+            self._cache = _CalleeAwareCache(function)
 
-    return compile_lazily if function is None else compile_lazily(function)
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        """Kernels call a twin that has no wrapper for Python, and so compiles sooner."""
+        self._twin = CPUDispatcher(
+            self.py_func, {}, self.targetoptions | {"no_cpython_wrapper": True}
+        )
+        return self._twin._numba_type_
 
 
 class _CalleeAwareCache(FunctionCache):
@@ -72,7 +89,8 @@ class _CalleeAwareCache(FunctionCache):
 @functools.cache
 def _source_digest(module: ModuleType) -> str:
     """Hash a module's source, this file, and the source of every kernel that the module imports."""
-    callees = {value.__module__ for value in vars(module).values() if is_jitted(value)}
+    compiled = _Kernel, type(simd.load)
+    callees = {value.__module__ for value in vars(module).values() if isinstance(value, compiled)}
     digest = hashlib.sha256()
     for part in (module, simd, sys.modules[__name__]):
         digest.update(Path(inspect.getfile(part)).read_bytes())

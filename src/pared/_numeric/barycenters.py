@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pared._numeric import Floats, Ints, kernel, map_blocks
-from pared._numeric._uncounted import uncounted
 from pared._numeric.simd import LANES, load, maximum, multiply_add, splat, store
 
 ABSENT = -1
@@ -53,8 +52,7 @@ def barycentric_weights(
     return weights
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _solve_points(
     rows: Floats,
     points: Floats,
@@ -80,8 +78,7 @@ def _solve_points(
                 weights[first + lane, j] = systems[k, j, lane] / total
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _set_up(
     rows: Floats, points: Floats, neighbors: Ints, scales: Floats, gaps: Floats, systems: Floats
 ) -> None:
@@ -105,8 +102,7 @@ def _set_up(
                 )
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _regularize(systems: Floats, reg: float) -> None:
     trace = splat(0.0)
     for i in range(systems.shape[1]):
@@ -116,8 +112,7 @@ def _regularize(systems: Floats, reg: float) -> None:
         store(systems, (i, i, 0), load(systems, (i, i, 0)) + ridge)
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _solve(systems: Floats) -> None:
     """Overwrite the right-hand side with the solution, by elimination from the lower triangle."""
     k = systems.shape[1]

@@ -79,6 +79,21 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @_intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start fetching a place in a flat array into the cache. It may lie past the end."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        for_reading, into_second_cache, as_data = map(cgutils.int32_t, (0, 2, 1))
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, for_reading, into_second_cache, as_data])
+
+    return types.void(array, types.intp), build
+
+
+@_intrinsic
 def splat(_: Any, value: Any) -> Any:
     """Return a vector with a float32 or float64 value in every lane."""
 
@@ -99,6 +114,27 @@ def total(_: Any, vector: Any) -> Any:
         return _call(
             builder, "vector.reduce.fadd", lane, lane(0), arguments[0], fastmath=("reassoc",)
         )
+
+    return vector.dtype(vector), build
+
+
+@_intrinsic
+def widen(_: Any, vector: Any) -> Any:
+    """Return a float32 or float64 vector as float64."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fpext(arguments[0], context.get_value_type(signature.return_type))
+
+    return _Vector(types.float64)(vector), build
+
+
+@_intrinsic
+def smallest(_: Any, vector: Any) -> Any:
+    """Return the smallest of the lanes, none of which may be NaN."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lane = arguments[0].type.element
+        return _call(builder, "vector.reduce.fmin", lane, arguments[0], fastmath=("nnan", "nsz"))
 
     return vector.dtype(vector), build
 

@@ -6,9 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pared._numeric import Floats, kernel, map_blocks
-from pared._numeric._uncounted import uncounted
-from pared._numeric._vectors import widen
-from pared._numeric.simd import LANES, load, multiply_add, splat, store, total
+from pared._numeric.simd import LANES, load, multiply_add, splat, store, total, widen
 
 PANEL_COLUMNS = 2 * LANES
 
@@ -61,8 +59,7 @@ def _rows_before(size: int, column: int) -> int:
     return n_panels * size - PANEL_COLUMNS * n_panels * (n_panels - 1) // 2
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _multiply(
     rows: NDArray[Any], size: int, share: int, n_shares: int, vectors: Floats, images: Floats
 ) -> None:
@@ -77,8 +74,7 @@ def _multiply(
         start += size - first
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _multiply_part(part: NDArray[Any], top: int, first: int, vector: Floats, image: Floats) -> None:
     left_factors, right_factors = load(vector, first), load(vector, first + LANES)
     left_sums = right_sums = splat(0.0)

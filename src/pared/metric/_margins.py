@@ -3,7 +3,6 @@
 import numpy as np
 
 from pared._numeric import Floats, Ints, Singles, kernel
-from pared._numeric._uncounted import uncounted
 from pared._numeric.search.tiles import PANEL_ROWS
 from pared._numeric.simd import LANES, at_most, load, maximum, minimum, multiply_add, splat, store
 from pared.metric._pairs import Pairs
@@ -43,8 +42,7 @@ class MarginLoss:
         return float(self._pull * lengths.sum() + excesses.sum(dtype=np.float64)), gradient
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _keep_impostors(strip: Strip, panel: int, labels: Singles, reach: Singles) -> int:
     """Move to the front the rows that are within some lane's widest margin, and count them."""
     first, n_kept = panel * PANEL_ROWS, 0
@@ -60,8 +58,7 @@ def _keep_impostors(strip: Strip, panel: int, labels: Singles, reach: Singles) -
     return n_kept
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _count_violations(
     strip: Strip, panel: int, n_kept: int, margins: Singles, counts: Singles, excesses: Singles
 ) -> None:

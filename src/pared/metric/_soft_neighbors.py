@@ -4,7 +4,6 @@ import numpy as np
 
 from pared._numeric import Floats, Ints, Singles, kernel
 from pared._numeric._exp import exp
-from pared._numeric._uncounted import uncounted
 from pared._numeric.search.tiles import PANEL_ROWS
 from pared._numeric.simd import LANES, at_most, load, maximum, minimum, multiply_add, splat, store
 from pared.metric._strips import FAR, Strip, in_lanes, measure, same_class, spread, sweep
@@ -34,8 +33,7 @@ class SoftNeighborLoss:
         return len(points) - float(chances[: len(points)].sum(dtype=np.float64)), gradient
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _exponentiate(
     strip: Strip, panel: int, labels: Singles, totals: Singles, chances: Singles
 ) -> None:
@@ -55,8 +53,7 @@ def _exponentiate(
         store(chances, panel * PANEL_ROWS + lane, right / total)
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _differentiate(
     strip: Strip, panel: int, labels: Singles, totals: Singles, chances: Singles
 ) -> int:

@@ -10,12 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pared._numeric import Floats, Ints, Singles, kernel, map_blocks
-from pared._numeric._uncounted import uncounted
+from pared._numeric import Floats, Ints, Singles, aligned, kernel, map_blocks
 from pared._numeric.search.tiles import (
     PANEL_ROWS,
     TILE_QUERIES,
-    aligned_singles,
     dot_tile,
     pack_panels,
 )
@@ -50,7 +48,7 @@ def sweep(points: Floats, weigh: Callable[[Strip, int, int], None], n_jobs: int 
     panels = pack_panels(partners)
 
     def work(start: int, stop: int) -> Singles:
-        cells, kept = aligned_singles(len(rows), PANEL_ROWS), np.empty(n_rows, np.int64)
+        cells, kept = aligned(np.float32, len(rows), PANEL_ROWS), np.empty(n_rows, np.int64)
         strip = Strip(n_rows, rows, panels, cells, kept, _zeros(*rows.shape))
         weigh(strip, start, stop)
         return strip.sums
@@ -72,7 +70,7 @@ def in_lanes(values: Any, filler: Any) -> Singles:
 
 
 def _zeros(n_rows: int, n_columns: int) -> Singles:
-    zeros = aligned_singles(n_rows, n_columns)
+    zeros = aligned(np.float32, n_rows, n_columns)
     zeros.fill(0)
     return zeros
 
@@ -84,8 +82,7 @@ def _block_size(n_strips: int) -> int:
     return -(-n_strips // n_blocks)
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def measure(strip: Strip, panel: int) -> None:
     """Fill the cells with squared distances. A row is `FAR` from itself."""
     for first in range(0, strip.n_rows, TILE_QUERIES):
@@ -100,8 +97,7 @@ def same_class(labels: Any, label: Any) -> Any:
     return maximum(splat(np.float32(1)) - abs(labels - splat(label)), splat(np.float32(0)))
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def spread(strip: Strip, panel: int, n_kept: int) -> None:
     """For each weighted pair, add either row times the weight to the other's sums."""
     for start in range(0, n_kept, _CACHED_ROWS):
@@ -111,8 +107,7 @@ def spread(strip: Strip, panel: int, n_kept: int) -> None:
                 _spread_tile(strip, start, stop, panel * PANEL_ROWS + lane, lane, column)
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _spread_tile(strip: Strip, start: int, stop: int, first: int, lane: int, column: int) -> None:
     """Do so for 8 lanes and 16 columns. The sums have a name each, to stay in registers."""
     rows, weights, sums = strip.rows, strip.cells, strip.sums

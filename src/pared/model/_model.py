@@ -72,7 +72,7 @@ class Model(Record, frozen=True, tag="model"):
             raise ValueError("This model was fitted without a target. Use transform instead.")
         answers: Any = self.learner.predict(coordinates) if len(coordinates) else []
         if self.target.classes:
-            return np.array(self.target.classes).take(answers)
+            answers = np.array(self.target.classes).take(answers)
         return np.asarray(answers)
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pared._estimator import check_choice, check_count, check_number
+from pared._estimator import METRIC_NAMES, check_choice, check_count, check_number, search_metric
 from pared._maps import Map
 from pared._numeric import Floats, Ints, map_blocks
 from pared._numeric.search import Neighborhoods, NeighborIndex
@@ -25,15 +25,6 @@ from pared.neighbors._learned import (
     needs_fitting,
 )
 
-_METRIC_NAMES = {
-    "euclidean": "euclidean",
-    "l2": "euclidean",
-    "manhattan": "manhattan",
-    "cityblock": "manhattan",
-    "l1": "manhattan",
-    "cosine": "cosine",
-}
-_MINKOWSKI_NAMES = {1: "manhattan", 2: "euclidean"}
 _COPY_BLOCK_CELLS = 2**20
 
 
@@ -47,17 +38,14 @@ class IndexedRows(BaseEstimator):
 
     def _check_parameters(self) -> None:
         if not is_learner(self.metric):
-            names = ["minkowski", *_METRIC_NAMES, "mahalanobis"]
-            check_choice(self.metric, "metric", names)
+            check_choice(self.metric, "metric", [*METRIC_NAMES, "mahalanobis"])
         if self.metric_params and self.metric != "mahalanobis":
             raise ValueError("metric_params goes only with metric='mahalanobis'.")
-        if self.metric == "minkowski" and self.p not in list(_MINKOWSKI_NAMES):
-            raise ValueError(f"p must be 1 (Manhattan) or 2 (Euclidean); got {self.p!r}.")
         if self.n_jobs is not None:
             check_count(self.n_jobs, "n_jobs", at_least=-(2**31))
 
     def _index_rows(self, X: Any, labels: Any) -> None:
-        metric = _MINKOWSKI_NAMES[int(self.p or 0)] if self.metric == "minkowski" else self.metric
+        metric = search_metric(self.metric, self.p) if self.metric == "minkowski" else self.metric
         mapping: Map | None = None
         if is_learner(metric):
             metric = fitted_learner(metric, X, labels, getattr(self, "feature_names_in_", None))
@@ -67,7 +55,7 @@ class IndexedRows(BaseEstimator):
                 self.metric_params, np.ravel(X.astype(np.float64).mean(axis=0))
             )
         if mapping is None:
-            self._index = NeighborIndex(_own_copy(X, self.n_jobs), _METRIC_NAMES[metric])
+            self._index = NeighborIndex(_own_copy(X, self.n_jobs), search_metric(metric, self.p))
         else:
             self._index = NeighborIndex(_mapped(X, mapping))
         self._map, self.effective_metric_ = mapping, metric

@@ -9,11 +9,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pared._numeric import Floats, map_blocks
+from pared._numeric import Floats, aligned, map_blocks
 from pared._numeric.eigen import SymmetricOperator
 from pared._numeric.simd import LANES
 
-_CACHE_LINE_BYTES = 64
 _MAX_PARTS = 16
 _PART_CELLS = 2**18  # Less work than this is not worth a thread.
 _SUMS_CELLS = 2**17  # More parts than two must not add up to more partial sums than this.
@@ -91,10 +90,9 @@ def sum_over_parts(
 
 
 def zero_lanes(length: int) -> Floats:
-    """Return zeros, (length, LANES), whose rows do not straddle cache lines as NumPy's would."""
-    spare = np.zeros((length + 1) * LANES)
-    first = -spare.ctypes.data % _CACHE_LINE_BYTES // spare.itemsize
-    return spare[first : first + length * LANES].reshape(length, LANES)
+    lanes = aligned(np.float64, length, LANES)
+    lanes[:] = 0
+    return lanes
 
 
 def _less_mean(vectors: Floats) -> Floats:

@@ -5,12 +5,11 @@ from typing import Any, Self
 
 from sklearn.utils.validation import check_is_fitted
 
-from pared._estimator import MapTransformer, check_choice, check_count, check_number
+from pared._estimator import MapTransformer, check_choice, check_count, check_number, search_metric
 from pared._maps._geodesic import GeodesicGraph, GeodesicMap
 from pared._numeric import Floats, Ints, Matrix
 from pared._numeric.eigen.scaling import warn_of_missing_axes
 from pared._numeric.graph import DisconnectedGraphWarning, joined, neighbor_graph
-from pared.neighbors._queries import _METRIC_NAMES, _MINKOWSKI_NAMES
 from pared.reduction._graph_checks import check_below_rows, check_jobs
 from pared.reduction._isomap_solver import (
     fit_isomap,
@@ -140,7 +139,7 @@ class Isomap(MapTransformer):
     def _link(self, rows: Matrix, count: int, n_jobs: int | None) -> tuple[GeodesicGraph, Ints]:
         """Return the graph in one piece, and which of its distinct rows each row is."""
         n_rows = rows.shape[0]
-        reach, metric = self._reach(n_rows), self._metric_name()
+        reach, metric = self._reach(n_rows), search_metric(self.metric, self.p)
         require_isomap_memory(n_rows, self._landmark_count(n_rows, count))
         linked = neighbor_graph(rows, *reach, metric, n_jobs)
         lengths, n_pieces = joined(linked, n_jobs)
@@ -168,14 +167,6 @@ class Isomap(MapTransformer):
                 f"Isomap(n_neighbors=None, radius={self.radius})."
             )
         return None, check_number(self.radius, "radius", strictly=True)
-
-    def _metric_name(self) -> str:
-        check_choice(self.metric, "metric", ["minkowski", *_METRIC_NAMES])
-        if self.metric != "minkowski":
-            return _METRIC_NAMES[self.metric]
-        if self.p not in list(_MINKOWSKI_NAMES):
-            raise ValueError(f"p must be 1 (Manhattan) or 2 (Euclidean); got {self.p!r}.")
-        return _MINKOWSKI_NAMES[int(self.p)]
 
     def _landmark_count(self, n_rows: int, count: int) -> int | None:
         """Return None for an exact fit."""

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pared._numeric import Floats, kernel, map_blocks
-from pared._numeric._uncounted import uncounted
 from pared._numeric.eigen.scaling import Scaling
 from pared._numeric.triangle import PANEL_COLUMNS, Triangle
 
@@ -46,8 +45,7 @@ def measure_errors(squares: Triangle, scaling: Scaling, n_jobs: int | None) -> t
     return max(1 - float(explained), 0.0), math.sqrt(max(centered - kept @ kept, 0)) / size
 
 
-@uncounted
-@kernel(reassociate=True)
+@kernel(reassociate=True, uncounted=True)
 def _sum_over_pairs(
     rows: NDArray[Any], start: int, stop: int, coordinates: Floats, apart: Floats, sums: Floats
 ) -> None:

@@ -70,7 +70,11 @@ def scatter_svg(
 def _draw_points(axes: Axes, points: Floats, colouring: Colouring | None) -> None:
     area = float(np.clip(20_000 / len(points), 2, 30))
     dots = axes.scatter(
-        *points.T, s=area, linewidths=0, rasterized=len(points) > _MAX_VECTOR_POINTS
+        points[:, 0],
+        points[:, 1],
+        s=area,
+        linewidths=0,
+        rasterized=len(points) > _MAX_VECTOR_POINTS,
     )
     if colouring is None:
         return

@@ -1,7 +1,7 @@
 """Reading a user's X, which may hold text, categories and missing cells, as numbers."""
 
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +36,7 @@ def read_features(X: Any, categorical_features: Any = None) -> Features:
         cells, kinds = zip(*map(_read_column, columns), strict=True)
         values, found = _checked(np.column_stack(cells)), np.array(kinds)
     if issparse(values):
-        values = csr_array(values, copy=True)
+        values = csr_array(cast(Any, values), copy=True)
         values.sum_duplicates()
     return Features(values, found | _declared(categorical_features, names, len(found)))
 

@@ -6,7 +6,6 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
@@ -45,7 +44,7 @@ class Selector(SelectorMixin, BaseEstimator):
         X = validate_data(
             self, X, reset=False, dtype=None, accept_sparse="csr", ensure_all_finite=finite
         )
-        return X[:, self.map_.columns] if issparse(X) else self.map_(X)
+        return self.map_(X) if isinstance(X, np.ndarray) else X[:, self.map_.columns]
 
     def _columns_of_frame(self, frame: Any) -> Any:
         """Choose before converting, so that a text column left out does not spoil the others."""

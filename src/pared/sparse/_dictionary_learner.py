@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from pared._numeric import Floats, Ints, Matrix, kernel
-from pared._numeric._uncounted import uncounted
 from pared._numeric.coding import Coder, Rule
 from pared._numeric.loops import dot, subtract_multiple
 
@@ -66,7 +65,7 @@ class Learner:
         self.n_steps += 1
 
     def objective(self, rows: Floats, rule: Rule, n_jobs: int | None) -> float:
-        codes = self._code(rows, rule, n_jobs)
+        codes: Any = self._code(rows, rule, n_jobs)
         residuals = rows - codes @ self.atoms
         return float(np.vdot(residuals, residuals) / 2 + rule.alpha * abs(codes).sum())
 
@@ -124,9 +123,10 @@ class Learner:
         self.atoms[idle] = residuals[worst] / lengths[worst, None]
 
 
-@uncounted
-@kernel
-def _add_products(values: Floats, atoms: Ints, starts: Ints, products: Floats) -> None:
+@kernel(uncounted=True)
+def _add_products(
+    values: Floats, atoms: NDArray[Any], starts: NDArray[Any], products: Floats
+) -> None:
     """Add CᵀC to `products`, for the CSR matrix C."""
     for row in range(len(starts) - 1):
         for i in range(starts[row], starts[row + 1]):
@@ -135,8 +135,7 @@ def _add_products(values: Floats, atoms: Ints, starts: Ints, products: Floats) -
                 sums[atoms[j]] += value * values[j]
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _move_in_turn(atoms: Floats, pulls: Floats, code_products: Floats, floor: float) -> None:
     """Put each atom at its best place on the unit sphere, given the others.
 

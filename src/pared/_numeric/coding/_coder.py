@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from pared._numeric import Floats, map_blocks, require_memory, single_threaded_blas
+from pared._numeric import Floats, aligned, map_blocks, require_memory, single_threaded_blas
 from pared._numeric.coding._codes import Codes
 from pared._numeric.coding._lasso import Support, code_by_lasso
 from pared._numeric.coding._pursuit import Basis, code_by_least_angle, code_by_pursuit
-from pared._numeric.coding._strips import aligned_empty, whole_strips
+from pared._numeric.coding._strips import whole_strips
 
 Result = TypeVar("Result")
 
@@ -57,7 +57,9 @@ class Coder:
             f"The Gram matrix of {self.n_atoms:,} atoms",
             "Use fewer atoms, or code each row with Lasso or matching_pursuit, which need none.",
         )
-        return np.matmul(self._units.T, self._units, out=aligned_empty(self._width, self._width))
+        return np.matmul(
+            self._units.T, self._units, out=aligned(np.float64, self._width, self._width)
+        )
 
     def dense(self, rows: NDArray[Any], rule: Rule, n_jobs: int | None = None) -> Floats:
         """Return the codes of the rows, (n_rows, n_atoms)."""
@@ -89,7 +91,9 @@ class Coder:
         def work(start: int, stop: int) -> Result:
             block = np.ascontiguousarray(rows[start:stop], np.float64)
             squares = squared_lengths(block, "X")
-            products = np.matmul(block, self._units, out=aligned_empty(len(block), self._width))
+            products = np.matmul(
+                block, self._units, out=aligned(np.float64, len(block), self._width)
+            )
             if rule.algorithm == "threshold":
                 return keep(start, self._threshold(products, rule))
             solve = self._lasso if rule.algorithm == "lasso" else self._greedy
@@ -121,7 +125,7 @@ class Coder:
 
     def _greedy(self, products: Floats, squares: Floats, rule: Rule) -> Codes:
         room = min(rule.max_atoms, self._max_independent)
-        rows = aligned_empty(room + 1, self._width)
+        rows = aligned(np.float64, room + 1, self._width)
         basis = Basis(
             members=np.empty(room, np.int64),
             coordinates=np.empty(room),

@@ -10,8 +10,7 @@ import numpy as np
 from llvmlite import ir
 
 from pared._numeric import kernel
-from pared._numeric._vectors import smallest
-from pared._numeric.simd import LANES, _intrinsic, splat
+from pared._numeric.simd import LANES, _intrinsic, smallest, splat
 
 _LABEL_BITS = 2**20 - 1
 

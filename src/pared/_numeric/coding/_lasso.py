@@ -10,7 +10,6 @@ import math
 from typing import NamedTuple
 
 from pared._numeric import Floats, Ints, kernel
-from pared._numeric._uncounted import uncounted
 from pared._numeric.cholesky import DEPENDENT, remove_column, solve_backward, stage_column
 from pared._numeric.coding._codes import Codes, empty_size, write_code
 from pared._numeric.coding._labels import best_place, labelled
@@ -86,8 +85,7 @@ def _admit(gram: Floats, atom: int, excess: float, support: Support, size: int) 
     return size + (grown > 0), outside > 0
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def code_by_lasso(
     gram: Floats,
     lengths: Floats,

@@ -8,7 +8,6 @@ import math
 from typing import NamedTuple
 
 from pared._numeric import Floats, Ints, kernel
-from pared._numeric._uncounted import uncounted
 from pared._numeric.cholesky import DEPENDENT, solve_backward
 from pared._numeric.coding._codes import Codes, empty_size, write_code
 from pared._numeric.coding._labels import best_place, labelled
@@ -80,8 +79,7 @@ def _most_useful(correlations: Floats, coordinate: float, axis: Floats, outside:
     return best_place(best)
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def code_by_pursuit(
     gram: Floats,
     lengths: Floats,
@@ -133,8 +131,7 @@ def _next_to_tie(
     return atom, fall
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def code_by_least_angle(
     gram: Floats, lengths: Floats, products: Floats, basis: Basis, codes: Codes
 ) -> None:

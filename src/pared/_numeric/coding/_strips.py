@@ -2,25 +2,15 @@
 
 from typing import Any
 
-import numpy as np
-
 from pared._numeric import Floats, Ints, kernel
 from pared._numeric.simd import LANES, load, multiply_add, splat
 
 STRIP = 4 * LANES
-_CACHE_LINE_BYTES = 64
 
 
 def whole_strips(n_columns: int) -> int:
     """Round a number of columns up to whole strips."""
     return -(-n_columns // STRIP) * STRIP
-
-
-def aligned_empty(n_rows: int, width: int) -> Floats:
-    """Allocate rows of whole strips. A vector that straddles cache lines loads at half speed."""
-    memory = np.empty(n_rows * width + _CACHE_LINE_BYTES // 8)
-    skipped = -memory.ctypes.data % _CACHE_LINE_BYTES // 8
-    return memory[skipped : skipped + n_rows * width].reshape(n_rows, width)
 
 
 @kernel(inline=True)

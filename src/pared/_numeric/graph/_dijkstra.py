@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pared._numeric import Floats, Ints, kernel
-from pared._numeric._uncounted import uncounted
-from pared._numeric.graph._prefetch import prefetch
+from pared._numeric.simd import prefetch
 
 # Numba adds no test for a negative index to an unsigned one.
 Nodes = NDArray[np.uint32]
@@ -30,8 +29,7 @@ def dijkstra(links: Links, seeds: Ints, head_starts: Floats) -> tuple[Floats, No
     return distances, order[:n_reached]
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _settle(
     links: Links, seeds: Ints, head_starts: Floats, heap: _Heap, distances: Floats, order: Nodes
 ) -> int:
@@ -62,8 +60,7 @@ def _settle(
     return n_reached
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _expect(links: Links, node: Any) -> None:
     """Fetch a node's links while it waits in the heap, which halves the time on a large graph."""
     indptr, neighbors, lengths = links
@@ -73,8 +70,7 @@ def _expect(links: Links, node: Any) -> None:
     prefetch(lengths, first + _LENGTHS_PER_CACHE_LINE)
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _sink_hole(heap: _Heap, size: int) -> Any:
     """Move the top's empty place down to a leaf, with no branch that could be mispredicted."""
     keys, nodes = heap
@@ -89,8 +85,7 @@ def _sink_hole(heap: _Heap, size: int) -> Any:
     return hole
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _rise(heap: _Heap, place: Any, key: float, node: Any) -> None:
     """Fill an empty place with an entry, moved up as far as it belongs."""
     keys, nodes = heap

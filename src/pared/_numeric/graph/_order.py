@@ -6,7 +6,6 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order
 
 from pared._numeric import Bools, Ints, kernel
-from pared._numeric._uncounted import uncounted
 from pared._numeric.graph._dijkstra import Nodes
 
 _LEAF_NODES = 32
@@ -41,8 +40,7 @@ def _renumbered(matrix: csr_array, order: NDArray[np.integer]) -> tuple[csr_arra
     return csr_array((rows.data, numbers[rows.indices], rows.indptr), matrix.shape), numbers
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _search_runs(
     indptr: NDArray[np.uint64],
     neighbors: Nodes,
@@ -66,8 +64,7 @@ def _search_runs(
                     tail = _enqueue(neighbors[link], queue, tail, waiting)
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _enqueue(node: int, queue: Nodes, tail: int, waiting: Bools) -> int:
     """Add the node if it is waiting, without a branch. Return the new tail."""
     queue[tail] = node

@@ -12,11 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pared._numeric import Bools, Floats, Ints, kernel, map_blocks
-from pared._numeric._uncounted import uncounted
+from pared._numeric import Bools, Floats, Ints, aligned, kernel, map_blocks
 from pared._numeric.graph._dijkstra import Links, Nodes, dijkstra
 from pared._numeric.search import Neighborhoods
-from pared._numeric.search.tiles import aligned_singles
 from pared._numeric.simd import LANES, at_most, load, minimum, splat, store
 
 _SOURCES_AT_ONCE = 2 * LANES
@@ -71,15 +69,14 @@ def _distances_from(links: Links, sources: Neighborhoods, batch: Ints) -> Floats
     if len(batch) == 1:
         return nearest[:, None]
 
-    distances = aligned_singles(len(nearest), 2 * _SOURCES_AT_ONCE).view(np.float64)
+    distances = aligned(np.float64, len(nearest), _SOURCES_AT_ONCE)
     distances.fill(np.inf)
     distances[seeds, lanes] = head_starts
     _relax_in_order(links, order, np.ones(len(nearest), np.bool_), distances)
     return distances[:, : len(batch)]
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _relax_in_order(links: Links, order: Nodes, pending: Bools, distances: Floats) -> None:
     """Sweep the pending nodes until there are none.
 
@@ -95,8 +92,7 @@ def _relax_in_order(links: Links, order: Nodes, pending: Bools, distances: Float
                 _relax_links(links, order[rank], pending, distances)
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _relax_links(links: Links, node: int, pending: Bools, distances: Floats) -> None:
     """Offer a node's distances to its neighbours. Always storing is quicker than a branch."""
     indptr, neighbors, lengths = links

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from pared._numeric import Floats, kernel
+from pared._numeric import Floats, aligned, kernel
 from pared._numeric._exp import exp
-from pared._numeric._uncounted import uncounted
-from pared._numeric.pairwise._tiles import TILE, Fill, aligned
+from pared._numeric.pairwise._tiles import TILE, Fill
 from pared._numeric.search.tiles import PANEL_ROWS
 from pared._numeric.simd import LANES, load, multiply_add, splat, store
 
@@ -48,8 +47,7 @@ def _pack_panels(rows: Floats) -> Floats:
     return panels
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _fill(manhattan: bool, gamma: float, queries: Floats, panels: Floats, tile: Floats) -> None:
     """The sums have a name each, or the compiler would keep them in memory."""
     last, zero = len(queries) - 1, splat(0.0)

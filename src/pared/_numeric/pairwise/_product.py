@@ -5,10 +5,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from pared._numeric import Floats, kernel
-from pared._numeric._uncounted import uncounted
-from pared._numeric.graph._prefetch import prefetch
 from pared._numeric.pairwise._tiles import TILE
-from pared._numeric.simd import load, multiply_add, splat, store
+from pared._numeric.simd import load, multiply_add, prefetch, splat, store
 
 # A packed tile is a run of bands of columns. A band's factors and sums stay in the first cache.
 BAND = 64
@@ -16,8 +14,7 @@ PACKED_SHAPE = (TILE // BAND, TILE, BAND)
 _CELLS_AHEAD = 2048
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def pack_tile(tile: Floats, shift: float, weight: float, packed: NDArray[Any]) -> None:
     """Write `weight * (tile - shift)` in the order in which `multiply_tile` reads it."""
     for band in range(TILE // BAND):
@@ -26,8 +23,7 @@ def pack_tile(tile: Floats, shift: float, weight: float, packed: NDArray[Any]) -
                 packed[band, row, column] = weight * (tile[row, band * BAND + column] - shift)
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def multiply_tile(
     packed: NDArray[Any], top: int, left: int, vectors: NDArray[Any], images: NDArray[Any]
 ) -> None:

@@ -8,10 +8,10 @@ import numpy as np
 import psutil
 from numpy.typing import NDArray
 
-from pared._numeric import Floats, Matrix, map_blocks
+from pared._numeric import Floats, Matrix, aligned, map_blocks
 from pared._numeric.eigen import SymmetricOperator
 from pared._numeric.pairwise._product import PACKED_SHAPE, multiply_tile, pack_tile
-from pared._numeric.pairwise._tiles import TILE, Fill, aligned
+from pared._numeric.pairwise._tiles import TILE, Fill
 from pared._numeric.simd import LANES
 from pared._numeric.triangle import PANEL_COLUMNS, Triangle
 

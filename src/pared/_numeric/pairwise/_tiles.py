@@ -4,10 +4,8 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pared._numeric import Floats, Matrix, map_blocks
-from pared._numeric.search.tiles import aligned_singles
+from pared._numeric import Floats, Matrix, aligned, map_blocks
 
 TILE = 256  # The side of a square that stays in the second cache while it is used.
 
@@ -18,11 +16,6 @@ Fill: TypeAlias = Callable[[Any, int, Floats], None]
 
 # `between(queries, rows)` returns the value of each query with each row.
 Between: TypeAlias = Callable[[Any, Any], Floats]
-
-
-def aligned(dtype: type[np.floating[Any]], *shape: int) -> NDArray[Any]:
-    """Return an unfilled float32 or float64 array that begins where a cache line does."""
-    return aligned_singles(*shape[:-1], shape[-1] * np.dtype(dtype).itemsize // 4).view(dtype)
 
 
 def fill_from(between: Between, rows: Matrix) -> Fill:

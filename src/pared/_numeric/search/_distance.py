@@ -12,9 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from pared._numeric import Floats, Ints, Matrix, kernel
-from pared._numeric._uncounted import uncounted
-from pared._numeric._vectors import widen
-from pared._numeric.simd import LANES, load, minimum, multiply_add, splat, total
+from pared._numeric.simd import LANES, load, minimum, multiply_add, splat, total, widen
 
 METRICS = ("euclidean", "manhattan", "cosine")
 EUCLIDEAN, MANHATTAN, COSINE = range(3)
@@ -27,8 +25,7 @@ _OTHER_UNIT = 2.0**600
 _KEEP_FIRST = np.repeat([np.inf, 0.0], LANES)
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def measure(
     metric: int, rows: NDArray[Any], row: int, queries: Floats, query: int, n_columns: int
 ) -> float:
@@ -41,8 +38,7 @@ def measure(
     return _measure_again(metric, rows, row, queries, query, n_columns, terms)
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _measure_again(
     metric: int,
     rows: NDArray[Any],
@@ -64,8 +60,7 @@ def _measure_again(
     return math.sqrt(second) / scale
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _sum(
     manhattan: bool,
     rows: NDArray[Any],
@@ -93,8 +88,7 @@ def _sum(
     return float(total(lanes))
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _gaps(
     rows: NDArray[Any], row: int, queries: Floats, query: int, at: int, sign: float, scale: float
 ) -> Any:

@@ -5,7 +5,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pared._numeric import Floats, Ints, kernel
-from pared._numeric._uncounted import uncounted
 from pared._numeric.search._sorting import sort_neighbors
 from pared._numeric.search.heaps import empty_heaps, offer, sift_down
 
@@ -46,8 +45,7 @@ class Found(NamedTuple):
         return distances, rows, counts
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def admit(found: Found, query: int, distance: float, row: int) -> None:
     distances, indices, counts, listed = found
     if not distance <= distances[query, 0]:

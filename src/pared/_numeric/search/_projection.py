@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pared._numeric import Floats, Ints, Singles, kernel, map_blocks, single_threaded_blas
-from pared._numeric._uncounted import uncounted
 from pared._numeric.search._distance import EUCLIDEAN, measure, read_only
 from pared._numeric.search._found import Found, admit
 from pared._numeric.search._scan import Scan
@@ -90,8 +89,7 @@ def principal_axes(rows: NDArray[Any]) -> Singles | None:
         return np.asarray(basis @ turn[:, ::-1][:, :n_axes], np.float32)
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _admit_rows(metric: int, rows: NDArray[Any], queries: Floats, near: Ints, found: Found) -> None:
     for query in range(near.shape[0]):
         for place in range(near.shape[1]):

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pared._numeric import Floats, Ints, Singles, kernel, map_blocks
-from pared._numeric._uncounted import uncounted
+from pared._numeric import Floats, Ints, Singles, aligned, kernel, map_blocks
 from pared._numeric.search._distance import COSINE, MANHATTAN, measure
 from pared._numeric.search._found import Found, admit
 from pared._numeric.search._sketch import Sketcher, rounding_error
@@ -30,7 +29,6 @@ from pared._numeric.search.heaps import NO_ROW
 from pared._numeric.search.tiles import (
     PANEL_ROWS,
     TILE_QUERIES,
-    aligned_singles,
     empty_panels,
     write_panels,
 )
@@ -57,7 +55,8 @@ class Scan:
         grouped: tuple[Ints, Singles] | None = None,
     ) -> None:
         self._rows, self._sketcher, self._metric = rows, sketcher, sketcher.metric
-        self._order, sketches = grouped or (_AS_GIVEN, None)
+        self._order: Ints = grouped[0] if grouped else _AS_GIVEN
+        sketches = grouped[1] if grouped else None
         self._panels = empty_panels(len(rows), sketcher.width + (self._metric != MANHATTAN))
 
         def pack(start: int, stop: int) -> None:
@@ -87,7 +86,7 @@ class Scan:
         squares = self._shrunk_squares(sketches)
         if self._metric != MANHATTAN:
             sketches = _multipliers(sketches)
-        scores = aligned_singles(TILE_QUERIES, STRIP_ROWS)
+        scores = aligned(np.float32, TILE_QUERIES, STRIP_ROWS)
         bound = self._sketcher.stretch, drift, squares
         n_measured = _scan(
             self._metric, self._rows, self._order, self._panels, self._boxes,
@@ -118,8 +117,7 @@ def _squared_norms(sketches: Singles, factor: float, out: Floats) -> None:
         out[row] = factor * squares
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _scan(
     metric: int,
     rows: NDArray[Any],
@@ -157,8 +155,7 @@ def _scan(
     return n_measured
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _measure_strip(
     metric: int,
     rows: NDArray[Any],
@@ -197,16 +194,14 @@ def _measure_strip(
     return n_measured
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _limit(metric: int, bound: _Bound, found: Found, query: int) -> float:
     """Return the highest score of a row that is near enough to be admitted."""
     reach, (_, _, squares) = _reach(metric, bound, found, query), bound
     return float(reach if metric == MANHATTAN else reach * reach - squares[query])
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _reach(metric: int, bound: _Bound, found: Found, query: int) -> float:
     stretch, drift, _ = bound
     distance = found.distances[query, 0]

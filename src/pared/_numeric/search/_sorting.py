@@ -3,7 +3,6 @@
 import numpy as np
 
 from pared._numeric import Floats, Ints, kernel
-from pared._numeric._uncounted import uncounted
 from pared._numeric.search.heaps import precedes
 
 _FEW = 12  # For so few, nothing beats insertion.
@@ -15,8 +14,7 @@ def sort_neighbors(distances: Floats, rows: Ints, counts: Ints) -> None:
     _sort_runs(distances, rows, counts, np.empty(most), np.empty((3, most), np.int64))
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _sort_runs(distances: Floats, rows: Ints, counts: Ints, spare: Floats, work: Ints) -> None:
     start = 0
     for count in counts:
@@ -27,8 +25,7 @@ def _sort_runs(distances: Floats, rows: Ints, counts: Ints, spare: Floats, work:
         start += count
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _deal_into_buckets(distances: Floats, rows: Ints, spare: Floats, work: Ints) -> None:
     """Leave each neighbour within a few places of its own. There are as many buckets as rows."""
     count, spare_rows, buckets, edges = len(rows), work[0], work[1], work[2]
@@ -57,8 +54,7 @@ def _deal_into_buckets(distances: Floats, rows: Ints, spare: Floats, work: Ints)
         start = edges[bucket]
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _insertion_sort(distances: Floats, rows: Ints, start: int, stop: int, gap: int) -> None:
     for entry in range(start + gap, stop):
         distance, row, place = distances[entry], rows[entry], entry

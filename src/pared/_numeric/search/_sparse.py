@@ -11,7 +11,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pared._numeric import Floats, Ints, kernel
-from pared._numeric._uncounted import uncounted
 from pared._numeric.search._distance import COSINE, MANHATTAN, measure
 from pared._numeric.search._found import Found, admit
 from pared._numeric.search.heaps import NO_ROW
@@ -78,8 +77,7 @@ def _sizes(manhattan: bool, rows: _Compressed, factor: float, out: Floats) -> No
         out[row] = factor * size - _UNDERFLOW if size < _LARGEST_SIZE else np.nan
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _scan(
     metric: int,
     rows: _Compressed,
@@ -111,8 +109,7 @@ def _scan(
                 limit = _limit(metric, distances[query, 0])
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _choose_lowest(scores: Floats, likely: Found, query: int) -> None:
     limit = np.inf
     for row in range(len(scores)):
@@ -145,8 +142,7 @@ def _subtract_shared(
             scores[np.uint64(rows[at])] -= shared
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _measure(
     metric: int, rows: _Compressed, row: int, queries: _Compressed, query: int, scratch: _Scratch
 ) -> float:

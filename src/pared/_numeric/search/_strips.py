@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 
 from pared._numeric import Singles, kernel
-from pared._numeric._uncounted import uncounted
-from pared._numeric._vectors import smallest
 from pared._numeric.search.tiles import PANEL_ROWS, TILE_QUERIES, tile
 from pared._numeric.simd import (
     LANES,
@@ -15,6 +13,7 @@ from pared._numeric.simd import (
     lowest_bit,
     maximum,
     minimum,
+    smallest,
     splat,
     store,
     total,
@@ -30,8 +29,7 @@ def enclose_panels(panels: Singles) -> Singles:
     return np.stack([panels[:, :LANES].min(axis=2), panels[:, :LANES].max(axis=2)], axis=1)
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def panels_in_reach(
     boxes: Singles, start: int, multipliers: Singles, query: int, reach: float
 ) -> int:
@@ -47,8 +45,7 @@ def panels_in_reach(
     return bits
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def score_strip(
     manhattan: bool,
     sketches: Singles,
@@ -75,8 +72,7 @@ def score_strip(
             scores[slot, at] = NO_SCORE
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def lowest_score(scores: Singles, slot: int) -> Any:
     lowest = splat(np.float32(np.inf))
     for at in range(0, STRIP_ROWS, LANES):
@@ -84,8 +80,7 @@ def lowest_score(scores: Singles, slot: int) -> Any:
     return smallest(lowest)
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def next_at_most(scores: Singles, slot: int, place: int, cut: Any) -> int:
     """Return the first place with such a score, from `place` on, or -1."""
     for at in range(place - place % LANES, STRIP_ROWS, LANES):

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pared._numeric import Floats, Ints, kernel
-from pared._numeric._uncounted import uncounted
 from pared._numeric.search._distance import measure
 from pared._numeric.search._found import Found, admit
 from pared._numeric.search.heaps import NO_ROW, precedes
@@ -55,8 +54,7 @@ class Tree:
         return float(n_measured * (4 + 0.6 * n_columns))
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _grow(rows: Floats, order: Ints, nodes: Ints, pending: Ints, sample: Ints) -> int:
     """Split depth first, which keeps the work in cache. Return the number of nodes."""
     nodes[0, _START], nodes[0, _STOP] = 0, len(rows)
@@ -149,8 +147,7 @@ def _enclose(rows: Floats, order: Ints, nodes: Ints, boxes: Floats) -> int:
     return int(nodes[0, _HEIGHT])
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _search(
     metric: int,
     rows: Floats,
@@ -193,8 +190,7 @@ def _search(
     return n_measured
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _distance_to_box(
     metric: int, boxes: Floats, node: int, queries: Floats, query: int, corner: Floats
 ) -> float:

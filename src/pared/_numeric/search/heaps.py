@@ -7,7 +7,6 @@ nothing. `distances[q, 0]` is the distance that a row must match to get in.
 import numpy as np
 
 from pared._numeric import Floats, Ints, kernel
-from pared._numeric._uncounted import uncounted
 
 NO_ROW = np.iinfo(np.int64).max
 
@@ -23,16 +22,14 @@ def precedes(distance: float, index: int, other_distance: float, other_index: in
     return (distance < other_distance) | ((distance == other_distance) & (index < other_index))
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def offer(distances: Floats, indices: Ints, query: int, distance: float, index: int) -> None:
     """Put a row in place of the query's farthest, if it precedes that one."""
     if precedes(distance, index, distances[query, 0], indices[query, 0]):
         sift_down(distances, indices, query, 0, distance, index)
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def sift_down(
     distances: Floats, indices: Ints, query: int, top: int, distance: float, index: int
 ) -> None:

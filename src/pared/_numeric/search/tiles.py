@@ -4,32 +4,22 @@ A tile's sums stay in registers from the first column to the last, and reach the
 they are still in the nearest cache. Rows are packed once into panels; queries are plain rows.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pared._numeric import Singles, kernel
+from pared._numeric import Singles, aligned, kernel
 from pared._numeric.simd import LANES, load, multiply_add, splat, store
 
 TILE_QUERIES = 8
 PANEL_ROWS = 2 * LANES
-_CACHE_LINE_BYTES = 64
 _PACKING_COLUMNS = 128
-
-
-def aligned_singles(*shape: int) -> Singles:
-    """Return an unfilled float32 array in which no vector straddles two cache lines."""
-    size = math.prod(shape)
-    spare = np.empty(size + LANES, np.float32)
-    start = -spare.ctypes.data % _CACHE_LINE_BYTES // spare.itemsize
-    return spare[start : start + size].reshape(shape)
 
 
 def empty_panels(n_rows: int, n_columns: int) -> Singles:
     """Return room for rows, in which row i will be `panels[i // 32, :, i % 32]`."""
-    panels = aligned_singles(-(-n_rows // PANEL_ROWS), n_columns, PANEL_ROWS)
+    panels = aligned(np.float32, -(-n_rows // PANEL_ROWS), n_columns, PANEL_ROWS)
     panels[-1:] = 0
     return panels
 
@@ -42,7 +32,7 @@ def pack_panels(rows: NDArray[Any]) -> Singles:
 
 
 @kernel
-def write_panels(rows: Singles, panels: Singles, first_row: int) -> None:
+def write_panels(rows: NDArray[Any], panels: NDArray[Any], first_row: int) -> None:
     """Put rows into the panels, from place `first_row` on."""
     # A few columns at a time, so that the lines being written stay in cache however wide the rows.
     for start in range(0, rows.shape[1], _PACKING_COLUMNS):

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pared._numeric import Bools, Floats, Ints, Singles, kernel
-from pared._numeric._uncounted import uncounted
 from pared._numeric.search._distance import EUCLIDEAN, MANHATTAN, measure
 from pared._numeric.search.heaps import offer
 from pared._numeric.search.tiles import PANEL_ROWS, TILE_QUERIES, tile
@@ -69,8 +68,7 @@ class Found(NamedTuple):
     doubtful: Bools
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def find_nearest(step: Step, rough: Rough, exact: Exact, scratch: Scratch, found: Found) -> None:
     """Fill the heaps. Unless the step needs distances, they may get indices alone, in any order."""
     n_test, k = len(exact.test), found.indices.shape[1]
@@ -99,8 +97,7 @@ def find_nearest(step: Step, rough: Rough, exact: Exact, scratch: Scratch, found
                     _settle(step, exact, scratch, found, group, query, n_near)
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _shortlist(step: Step, rough: Rough, scratch: Scratch, group: int, query: int, k: int) -> int:
     """List in `near`, in rising order, the rows that could be among the k nearest."""
     scores, lows, near = scratch.scores, scratch.lows, scratch.near
@@ -132,8 +129,7 @@ def _shortlist(step: Step, rough: Rough, scratch: Scratch, group: int, query: in
     return n_kept
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _add_term(
     step: Step, scores: Singles, row: int, train: Singles, column: int, value: np.float32
 ) -> None:
@@ -144,8 +140,7 @@ def _add_term(
         store(scores, (_CHANGED, at), load(scores, (row, at)) + sign * terms)
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _lane_minima(scores: Singles, row: int, lows: Singles) -> None:
     for lane in range(0, len(lows), PANEL_ROWS):
         first = second = splat(np.float32(np.inf))
@@ -156,8 +151,7 @@ def _lane_minima(scores: Singles, row: int, lows: Singles) -> None:
         store(lows, lane + LANES, second)
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _kth_lowest(values: Singles, k: int) -> float:
     """Count ranks, which unlike a sort needs no branch that depends on the values."""
     kth = np.float32(np.inf)
@@ -172,8 +166,7 @@ def _kth_lowest(values: Singles, k: int) -> float:
     return float(kth)
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _list_at_most(scores: Singles, row: int, limit: float, near: Ints) -> int:
     n_near = 0
     for at in range(0, scores.shape[1], PANEL_ROWS):
@@ -190,8 +183,7 @@ def _hits(first: Any, second: Any, limit: np.float32) -> Any:
     return at_most(first, splat(limit)) | at_most(second, splat(limit)) << LANES
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _settle(
     step: Step, exact: Exact, scratch: Scratch, found: Found, group: int, query: int, n_near: int
 ) -> None:
@@ -212,8 +204,7 @@ def _settle(
         found.doubtful[group] = _tie_matters(exact, scratch, found, heap, n_near, step.blur[group])
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _toggle(chosen: Ints, pool: ColumnGroups, group: int, columns: Ints) -> int:
     """List, in rising order, the columns that are either chosen or in the group, but not both."""
     at, stop, width = pool.starts[group], pool.starts[group + 1], 0
@@ -231,8 +222,7 @@ def _toggle(chosen: Ints, pool: ColumnGroups, group: int, columns: Ints) -> int:
     return int(width + stop - at)
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _tie_matters(
     exact: Exact, scratch: Scratch, found: Found, heap: int, n_near: int, blur: float
 ) -> bool:

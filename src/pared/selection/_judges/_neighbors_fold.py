@@ -7,11 +7,11 @@ import numpy as np
 
 from pared._maps import NeighborsLearner
 from pared._maps._neighbors import weigh
-from pared._numeric import Floats, Ints, Singles
+from pared._numeric import Floats, Ints, Singles, aligned
 from pared._numeric.search import Neighborhoods
 from pared._numeric.search._sorting import sort_neighbors
 from pared._numeric.search.heaps import empty_heaps
-from pared._numeric.search.tiles import PANEL_ROWS, TILE_QUERIES, aligned_singles, empty_panels
+from pared._numeric.search.tiles import PANEL_ROWS, TILE_QUERIES, empty_panels
 from pared.selection._column_groups import ColumnGroups
 from pared.selection._judges._nearest import Exact, Found, Rough, Scratch, Step, find_nearest
 from pared.selection._judges._refit import Split
@@ -50,7 +50,9 @@ class NeighborsFold:
         self._peaks = (sizes * self._factor) ** self._power
         self._seen_squares = (sizes + (0 if problem.standardizes else abs(center))) ** 2
         rows *= self._factor
-        self._train = aligned_singles(rows.shape[1], -(-self._n_train // PANEL_ROWS) * PANEL_ROWS)
+        self._train = aligned(
+            np.float32, rows.shape[1], -(-self._n_train // PANEL_ROWS) * PANEL_ROWS
+        )
         self._train[:, : self._n_train] = rows[: self._n_train].T
         self._train[:, self._n_train :] = 0
         self._test = rows[self._n_train :].astype(np.float32)
@@ -128,8 +130,8 @@ class NeighborsFold:
     def _scratch(self, chosen: Ints, pool: ColumnGroups) -> Scratch:
         n_padded, width = self._train.shape[1], len(chosen) + int(pool.sizes.max())
         return Scratch(
-            scores=aligned_singles(TILE_QUERIES + 1, n_padded),
-            lows=aligned_singles(-(-2 * self._model.n_neighbors // PANEL_ROWS) * PANEL_ROWS),
+            scores=aligned(np.float32, TILE_QUERIES + 1, n_padded),
+            lows=aligned(np.float32, -(-2 * self._model.n_neighbors // PANEL_ROWS) * PANEL_ROWS),
             near=np.empty(n_padded, np.int64),
             distances=np.empty(n_padded),
             columns=np.empty(width, np.int64),

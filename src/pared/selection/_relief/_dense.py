@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pared._numeric import Bools, Floats, Ints, kernel
-from pared._numeric._uncounted import uncounted
 from pared._numeric.simd import LANES, load, minimum, splat, store
 from pared.selection._relief._dense_estimates import DenseEstimates
 from pared.selection._relief._diff import Columns, Ruler, diff, known_diff
@@ -36,8 +35,7 @@ class DenseRows:
         return DenseSpace(self._values, rows, self._columns, n_jobs)
 
 
-@uncounted
-@kernel(reassociate=True)
+@kernel(reassociate=True, uncounted=True)
 def _keys(values: Floats, low: Floats, per_span: Floats, weights: Floats, out: Floats) -> None:
     for row in range(values.shape[0]):
         key = 0.0
@@ -66,8 +64,7 @@ class DenseSpace:
         _add_diffs(*self._table, n_in_vectors, pairs, weights, squared, totals)
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _cell_diff(a: Floats, b: Floats, column: int, ruler: Ruler, complete: bool) -> float:
     if complete:
         return known_diff(a[column], b[column], ruler.scale[column])
@@ -76,8 +73,7 @@ def _cell_diff(a: Floats, b: Floats, column: int, ruler: Ruler, complete: bool) 
     )
 
 
-@uncounted
-@kernel(reassociate=True)
+@kernel(reassociate=True, uncounted=True)
 def _measure(
     values: Floats, rows: Ints, ruler: Ruler, complete: bool, pairs: Pairs, distances: Floats
 ) -> None:
@@ -90,8 +86,7 @@ def _measure(
             distances[pair] = distance
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _add_diffs(
     values: Floats,
     rows: Ints,
@@ -112,8 +107,7 @@ def _add_diffs(
                 totals[column] += weight * (gap * gap if squared else gap)
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _add_known_diffs(
     values: Floats,
     rows: Ints,

@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 
 from pared._numeric import Floats, Ints, Singles, kernel, map_blocks
 from pared._numeric._halves import halves_minimum, halves_multiply_add, to_singles
-from pared._numeric._uncounted import uncounted
 from pared._numeric.search.tiles import PANEL_ROWS, empty_panels, pack_panels, write_panels
 from pared._numeric.simd import LANES, load, minimum, multiply_add, splat, store
 from pared.selection._relief._diff import Columns
@@ -76,8 +75,7 @@ class DenseEstimates:
             self._categories.add_diffs(queries, out)
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _round_to_steps(
     values: Floats,
     rows: Ints,
@@ -102,8 +100,7 @@ def _round_to_steps(
     return furthest
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _manhattan(
     queries: Words, query_sizes: Singles, panels: Words, sizes: Singles, factor: Any, out: Singles
 ) -> None:
@@ -116,8 +113,7 @@ def _manhattan(
                 _add_overlaps(queries, first, panels, panel, start, splat(factor), out)
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _add_overlaps(
     queries: Words, first: int, panels: Words, panel: int, start: int, factor: Any, out: Singles
 ) -> None:
@@ -165,8 +161,7 @@ class _Categories:
         _add_mismatches(self._codes[queries], self._unknown, self._panels, self._caps, out)
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _add_mismatches(
     queries: Singles, unknown: Singles, panels: Singles, caps: Singles, out: Singles
 ) -> None:

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pared._numeric import Floats, Ints, Singles, kernel
-from pared._numeric._uncounted import uncounted
 from pared._numeric.search.heaps import offer
 from pared._numeric.simd import LANES, at_most, load, minimum, splat, store
 
@@ -23,8 +22,7 @@ def empty_minima(k: int) -> Singles:
     return np.empty((2 * k // LANES + 1) * LANES, np.float32)
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def kth_ceiling(values: Singles, start: int, stop: int, k: int, minima: Singles) -> float:
     """Return the k-th lowest of `values[start:stop]`, or a value that is usually little higher.
 
@@ -40,8 +38,7 @@ def kth_ceiling(values: Singles, start: int, stop: int, k: int, minima: Singles)
     return _kth_by_counting(minima, 0, len(minima), k)
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def kth_lowest(values: Floats, counts: Floats, start: int, stop: int, heap: Heap) -> float:
     """Return the k-th lowest of values that occur so many times. With at most k, infinity."""
     lowest, unused = heap
@@ -61,8 +58,7 @@ def kth_lowest(values: Floats, counts: Floats, start: int, stop: int, heap: Heap
     return float(lowest[0, 0])
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _kth_by_counting(values: NDArray[Any], start: int, stop: int, k: int) -> float:
     kth = np.inf
     for candidate in range(np.uint64(start), np.uint64(stop)):

@@ -8,10 +8,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from pared._numeric import Floats, Ints, Singles, kernel
-from pared._numeric._uncounted import uncounted
+from pared._numeric import Floats, Ints, Singles, aligned, kernel
 from pared._numeric.search.heaps import empty_heaps
-from pared._numeric.search.tiles import PANEL_ROWS, aligned_singles
+from pared._numeric.search.tiles import PANEL_ROWS
 from pared._numeric.simd import LANES, at_most, load, lowest_bit, splat
 from pared.selection._relief._kth import Heap, empty_minima, first_lanes, kth_ceiling, kth_lowest
 from pared.selection._relief._points import Points
@@ -62,7 +61,7 @@ class NeighborFinder:
         self._space, self._points = space, points
         n_points, n_classes = len(points.rows), len(points.class_starts) - 1
         # Tiles write whole panels, and a scan reads one vector past the last point.
-        self._estimates = aligned_singles(block_size, (n_points // PANEL_ROWS + 2) * PANEL_ROWS)
+        self._estimates = aligned(np.float32, block_size, (n_points // PANEL_ROWS + 2) * PANEL_ROWS)
         room = block_size * n_points
         self._pairs = Pairs(np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room))
         self._distances = np.empty(room + LANES)
@@ -85,8 +84,7 @@ class NeighborFinder:
         return pairs
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _shortlist(
     estimates: Singles,
     queries: Ints,
@@ -124,14 +122,12 @@ def _shortlist(
             list_starts[place * n_classes + label + 1] = end
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _reach(margin: Margin, estimate: float) -> float:
     return margin.stretch * (estimate + margin.slack)
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _triage(
     pairs: Pairs, distances: Floats, start: int, stop: int, margin: Margin, heap: Heap
 ) -> int:
@@ -151,8 +147,7 @@ def _triage(
     return end
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _share_out(
     distances: Floats, list_starts: Ints, tolerance: float, heap: Heap, shares: Floats
 ) -> None:

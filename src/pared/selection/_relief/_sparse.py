@@ -6,7 +6,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pared._numeric import Bools, Floats, Ints, Singles, kernel
-from pared._numeric._uncounted import uncounted
 from pared.selection._relief._diff import Columns, Ruler, diff
 from pared.selection._relief._neighbors import IN_DOUBT, Margin, Pairs
 from pared.selection._relief._points import MISSING_POSITION, key_weights
@@ -75,22 +74,19 @@ class SparseSpace:
         _add_diffs(self._points, self._ruler, pairs, weights, squared, totals)
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _cell_diff(a: float, b: float, column: int, ruler: Ruler) -> float:
     return diff(a, b, ruler.scale[column], ruler.middle[column], ruler.unknown[column])
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _diffs_from_zero(by_column: _Lines, ruler: Ruler, out: Floats) -> None:
     for column in range(len(ruler.scale)):
         for at in range(by_column.starts[column], by_column.starts[column + 1]):
             out[at] = _cell_diff(by_column.values[at], 0.0, column, ruler)
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _estimate(
     points: _Lines,
     by_column: _Lines,
@@ -121,8 +117,7 @@ def _estimate(
             out[place, point] = sums[point]
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _next_diff(
     points: _Lines, ruler: Ruler, a: int, a_end: int, b: int, b_end: int
 ) -> tuple[int, float, int, int]:
@@ -137,14 +132,12 @@ def _next_diff(
     return column, gap, a + (a_column == column), b + (b_column == column)
 
 
-@uncounted
-@kernel(inline=True)
+@kernel(inline=True, uncounted=True)
 def _cells(points: _Lines, point: int) -> tuple[int, int]:
     return points.starts[point], points.starts[point + 1]
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _measure(points: _Lines, ruler: Ruler, pairs: Pairs, distances: Floats) -> None:
     for pair in range(len(pairs.queries)):
         if distances[pair] == IN_DOUBT:
@@ -156,8 +149,7 @@ def _measure(points: _Lines, ruler: Ruler, pairs: Pairs, distances: Floats) -> N
                 distances[pair] += gap
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _add_diffs(
     points: _Lines, ruler: Ruler, pairs: Pairs, weights: Floats, squared: bool, totals: Floats
 ) -> None:

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pared._numeric import Floats, Ints, kernel, map_blocks
-from pared._numeric._uncounted import uncounted
 from pared._numeric.simd import LANES
 from pared.selection._features import Features
 from pared.selection._relief._dense import DenseRows
@@ -120,8 +119,7 @@ def _class_weights(search: _Search, class_sizes: Ints, by_share: bool) -> Floats
     return np.asarray(totals / len(search.scored))
 
 
-@uncounted
-@kernel
+@kernel(uncounted=True)
 def _weigh_by_class(
     pairs: Pairs, classes: Ints, scored_starts: Ints, priors: Floats, others: Floats
 ) -> None:
@@ -151,8 +149,7 @@ def _number_weights(search: _Search, targets: Floats, squared: bool) -> Floats:
     return np.asarray(different - same)
 
 
-@uncounted
-@kernel(reassociate=True)
+@kernel(reassociate=True, uncounted=True)
 def _weigh_by_target(
     pairs: Pairs,
     targets: Floats,
