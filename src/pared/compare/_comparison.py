@@ -80,7 +80,7 @@ def compare(
 
         field = standings(eligible, trials.final_splits, trials.scoring)
         winner = choose(field).candidate
-        warnings.simplefilter("always", UserWarning)
+        warnings.simplefilter("always", UserWarning)  # The saved model's trouble becomes a note.
         reduction = refit_reduction(winner.plan, everything, budget)
         model = build_model(winner, reduction, everything)
         warnings.simplefilter("ignore")
