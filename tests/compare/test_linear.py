@@ -1,9 +1,8 @@
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
+from sklearn.linear_model import LogisticRegression, RidgeCV
 
 from pared.compare._linear import _RIDGE_PENALTIES, fit_linear
 
@@ -32,26 +31,12 @@ def test_logistic_probabilities_are_scikit_learns(seed, shape, n_classes):
 
 
 @given(st.integers(0, 1000), shapes)
-def test_ridge_is_scikit_learns_at_one_of_the_penalties(seed, shape):
+def test_ridge_and_its_penalty_are_scikit_learns(seed, shape):
     rng = np.random.default_rng(seed)
     rows = skewed_rows(rng, shape)
     y = rows[:, 0] + rng.normal(size=len(rows)) + 100
-    peers = [Ridge(penalty).fit(rows, y).predict(rows) for penalty in _RIDGE_PENALTIES]
-    assert abs(fit_linear(rows, y, 0).predict(rows) - peers).max(axis=1).min() < 1e-8
-
-
-@pytest.mark.parametrize("shape", [(200, 8), (60, 55), (60, 59), (40, 400)])
-def test_ridge_chooses_its_penalty_as_well_as_leaving_one_out(shape):
-    errors = []
-    for seed in range(10):
-        rng = np.random.default_rng(seed)
-        rows, fresh = rng.normal(size=(2, *shape))
-        weights = rng.normal(size=shape[1]) / np.sqrt(shape[1])
-        y = rows @ weights + rng.normal(scale=0.5, size=len(rows))
-        learners = fit_linear(rows, y, 0), RidgeCV(_RIDGE_PENALTIES).fit(rows, y)
-        errors.append([np.mean((each.predict(fresh) - fresh @ weights) ** 2) for each in learners])
-    ours, theirs = np.mean(errors, axis=0)
-    assert ours < 1.1 * theirs
+    expected = RidgeCV(_RIDGE_PENALTIES).fit(rows, y).predict(rows)
+    np.testing.assert_allclose(fit_linear(rows, y, 0).predict(rows), expected, atol=1e-8)
 
 
 def test_a_class_that_the_rows_lack_is_never_predicted():

@@ -23,7 +23,7 @@ def fit_linear(coordinates: Floats, y: NDArray[Any], n_classes: int) -> LinearLe
     if n_classes:
         weights, intercepts = _logistic(rows @ axes, y, n_classes)
     else:
-        weights, intercepts = _ridge((y - y.mean()) @ rows @ axes, squares, y)
+        weights, intercepts = _ridge(rows @ axes, squares, y)
     return LinearLearner(LinearMap(center, weights @ axes.T / scale), intercepts, n_classes)
 
 
@@ -39,17 +39,16 @@ def _principal_axes(rows: Floats) -> tuple[Floats, Floats]:
     return rows.T @ vectors / np.sqrt(squares) if wide else vectors, squares
 
 
-def _ridge(products: Floats, squares: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """Fit from y's product with each axis. Generalised cross-validation picks the penalty."""
-    shrinkage = squares / (squares + _RIDGE_PENALTIES[:, None])
-    explained = products**2 / squares
-    unexplained = max(len(y) * y.var() - explained.sum(), 0.0)
-    errors = unexplained + np.square(1 - shrinkage) @ explained
-    # The intercept costs a degree of freedom. Counting one more keeps the criterion from falling
-    # to zero where the rows can be fitted exactly.
-    freedom = np.maximum(len(y) - 2 - shrinkage.sum(axis=1), 1e-9)
-    best = np.argmin(errors / freedom**2)
-    return (shrinkage[best] * products / squares)[np.newaxis], np.array([y.mean()])
+def _ridge(columns: Floats, squares: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Fit orthogonal columns at every penalty, and keep the best by leaving out each row.
+
+    Generalised cross-validation would be cheaper, but overlooks rows of high leverage.
+    """
+    gains = 1 / (squares + _RIDGE_PENALTIES[:, None])
+    weights = gains * ((y - y.mean()) @ columns)
+    leverages = gains @ np.square(columns).T + 1 / len(y)
+    misses = (y - y.mean() - weights @ columns.T) / np.maximum(1 - leverages, 1e-15)
+    return weights[[np.square(misses).sum(axis=1).argmin()]], np.array([y.mean()])
 
 
 def _logistic(columns: Floats, y: Ints, n_classes: int) -> tuple[Floats, Floats]:
