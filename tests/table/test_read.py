@@ -170,7 +170,7 @@ def test_any_cells_survive_any_block_size(tmp_path_factory, rows, block_characte
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "NUL bytes|not text"),
         (b"PAR1\x15 and no more", "damaged Parquet"),
         (b"PK\3\4 and no more", "not a workbook"),
-        (gzip.compress(CLEAN.encode())[:-9], "damaged gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged gzip"),
         ("@relation r\n@attribute a real\n@data\n{0 1}\n", "sparse ARFF"),
         ("@relation r\n@attribute a real\n1\n", "line 3"),
     ],
