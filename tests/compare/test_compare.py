@@ -27,7 +27,7 @@ def patch_method(monkeypatch):
 @pytest.mark.parametrize("task", ["classification", "regression"])
 @pytest.mark.parametrize(("n_rows", "scheme"), [(200, "nested"), (600, "holdout")])
 def test_the_planted_columns_win(task, n_rows, scheme):
-    result, model = compare(dataset_of(planted(n_rows, task=task)), methods=FEW, effort="quick")
+    result, model, _ = compare(dataset_of(planted(n_rows, task=task)), methods=FEW, effort="quick")
     assert (result.task, result.rows, result.validation.scheme) == (task, n_rows, scheme)
     assert set(result.ranking[:2]) == set(result.winner.columns) == {"signal", "shade"}
     assert {column.name for column in model.columns} == {"signal", "shade"}
@@ -75,8 +75,8 @@ def test_groups_take_away_the_score_of_recognising_a_patient():
     patient = np.repeat(np.arange(60), 4)
     visits = rng.normal(size=(60, 5))[patient] + rng.normal(scale=0.01, size=(240, 5))
     frame = pl.DataFrame(visits).with_columns(outcome=patient % 2, patient=patient)
-    leaky, _ = compare(dataset_of(frame, drop=("patient",)), methods=["none"])
-    honest, _ = compare(dataset_of(frame, group="patient"), methods=["none"])
+    leaky, *_ = compare(dataset_of(frame, drop=("patient",)), methods=["none"])
+    honest, *_ = compare(dataset_of(frame, group="patient"), methods=["none"])
     assert leaky.score > 0.95
     assert honest.score < 0.7
 
@@ -84,7 +84,7 @@ def test_groups_take_away_the_score_of_recognising_a_patient():
 def test_a_table_sorted_by_class_does_not_favour_the_first_class():
     # Rows tie in their only column, and "b" is the likelier class where it is 1.
     x = [0] * 200 + [1] * 60 + [0] * 60 + [1] * 200
-    result, _ = compare(
+    result, *_ = compare(
         dataset_of({"x": x, "outcome": ["a"] * 260 + ["b"] * 260}), methods=["none"]
     )
     [wide_vote] = [each for each in result.candidates if each.n_neighbors == 45]
@@ -116,7 +116,7 @@ def test_the_smallest_within_one_error_of_the_best_is_chosen():
 
 def test_the_baseline_is_scored_but_cannot_win_unless_asked_for():
     dataset = dataset_of(planted())
-    result, _ = compare(dataset, methods=["pca"], effort="quick")
+    result, *_ = compare(dataset, methods=["pca"], effort="quick")
     assert {each.method for each in result.candidates} == {"pca"}
     assert result.baseline == compare(dataset, methods=["none"], effort="quick").result.score
     assert set(result.ranking[:2]) == {"signal", "shade"}
@@ -140,7 +140,7 @@ def test_the_result_says_what_was_sampled_skipped_or_failed(patch_method):
     dataset = dataset_of(planted(400))
     patch_method("relieff", cost=lambda shape: shape.rows * 1.5 / 4000)
     patch_method("pca", fit=fail)
-    result, _ = compare(dataset, methods=FEW, effort="quick")
+    result, *_ = compare(dataset, methods=FEW, effort="quick")
     sampled = {c.method: c.sampled_rows for c in result.candidates if isinstance(c, Scored)}
     assert sampled == {"none": None, "relieff": 259}
     assert result.candidates[-1] == Skipped("pca", "it failed: no luck")
@@ -154,6 +154,6 @@ def test_the_result_says_what_was_sampled_skipped_or_failed(patch_method):
 def test_a_target_that_some_folds_hardly_see_still_gives_a_model(outcome):
     frame = planted(20).with_columns(outcome=pl.Series(outcome))
     task = "regression" if outcome[0] == 0.5 else "classification"
-    result, model = compare(dataset_of(frame, task=task), effort="quick")
+    result, model, _ = compare(dataset_of(frame, task=task), effort="quick")
     assert result.score < 0.9
     assert len(model.predict(frame)) == 20

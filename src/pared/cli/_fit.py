@@ -77,7 +77,7 @@ def fit(
     from pared.compare import compare
 
     with thread_limit(jobs), showing_progress("Comparing methods") as progress:
-        result, model = compare(
+        result, model, _ = compare(
             dataset, methods=methods, effort=effort, seed=seed, progress=progress
         )
     out.mkdir(parents=True, exist_ok=True)

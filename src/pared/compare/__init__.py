@@ -2,6 +2,7 @@
 
 from pared.compare._catalogue import METHODS
 from pared.compare._comparison import Comparison, compare
+from pared.compare._evidence import Evidence
 from pared.compare._result import Result, Scored, Skipped, Winner
 
-__all__ = ["METHODS", "Comparison", "Result", "Scored", "Skipped", "Winner", "compare"]
+__all__ = ["METHODS", "Comparison", "Evidence", "Result", "Scored", "Skipped", "Winner", "compare"]

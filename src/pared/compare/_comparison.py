@@ -12,6 +12,7 @@ from pared._numeric import single_threaded_blas
 from pared.compare._assessment import assess
 from pared.compare._catalogue import METHODS, methods_named
 from pared.compare._choice import Standing, choose, standings
+from pared.compare._evidence import Evidence
 from pared.compare._folds import deal
 from pared.compare._method import Method
 from pared.compare._plan import EFFORTS, Effort, Plan, Skip, plan_method
@@ -32,6 +33,7 @@ _MIN_CLASS_ROWS_TO_HOLD_OUT = 25
 class Comparison(NamedTuple):
     result: Result
     model: Model
+    evidence: Evidence
 
 
 def compare(
@@ -75,8 +77,8 @@ def compare(
             reasons = "; ".join(f"{skip.method.name}: {skip.reason}" for skip in skips)
             raise InputError(f"None of the methods could run ({reasons}). Change --methods.")
         plain = [each for each in tried if each.plan.method.name == "none"]
-        score, score_error = assess(eligible, trials, budget)
-        baseline, baseline_error = assess(plain, trials, budget)
+        score, score_error, predicted = assess(eligible, trials, budget)
+        baseline, baseline_error, _ = assess(plain, trials, budget)
 
         field = standings(eligible, trials.final_splits, trials.scoring)
         winner = choose(field).candidate
@@ -113,7 +115,28 @@ def compare(
         seed=seed,
         candidates=_leaderboard(field, skips, trials),
     )
-    return Comparison(result, model)
+    size = len(needed) if winner.plan.method.ranks_columns else min(10, len(ranking.names) // 2 + 1)
+    orders = [trials.orders.get((ranking.method, s)) for s in trials.final_splits]
+    chosen = [set(order[:size]) for order in orders if order is not None]
+    plans = {each.plan.method.name: each.plan for each in tried}
+    shape = replace(shape_of(everything), mapped_rows=trials.compared_rows)
+    evidence = Evidence(
+        seconds={name: sum(trials.seconds[name, s] for s in trials.splits) for name in plans},
+        estimated_seconds={
+            name: len(trials.splits) * each.method.cost(replace(shape, rows=each.max_rows))
+            for name, each in plans.items()
+        },
+        chosen_share={
+            column.name: sum(j in each for each in chosen) / max(len(chosen), 1)
+            for j, column in enumerate(dataset.columns)
+        },
+        chosen_size=size,
+        scored_rows=np.concatenate([trials.scored_rows(judge) for judge in trials.judges]),
+        predicted=predicted,
+        maps={name: trials.maps[name] for name in plans if name in trials.maps},
+        map_rows=trials.map_rows,
+    )
+    return Comparison(result, model, evidence)
 
 
 def _design_trials(everything: Training, effort: Effort) -> Trials:
@@ -171,6 +194,8 @@ def _leaderboard(
                 np.array([candidate.tallies[s] for s in splits])
             ).tolist(),
             sampled_rows=candidate.plan.max_rows if candidate.plan.max_rows < most_rows else None,
+            landmarks=None,
+            dropped_after=None,
         )
         for candidate, score, error, _ in sorted(field, key=lambda each: -each.score)
     ]

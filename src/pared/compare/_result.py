@@ -23,6 +23,8 @@ class Scored(msgspec.Struct, frozen=True):
     error: float
     fold_scores: list[float]
     sampled_rows: int | None  # Where the method could not afford every training row.
+    landmarks: int | None  # Where rows were placed against so many of them.
+    dropped_after: int | None  # Folds, if it was clearly beaten by then. The scores are of those.
 
 
 class Skipped(msgspec.Struct, frozen=True):

@@ -6,8 +6,10 @@ the usual double loop takes 25. With i equal to j it is plain cross-validation.
 """
 
 import itertools
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +37,7 @@ class Candidate:
     n_neighbors: int | None
     tallies: dict[Split, Floats]  # [i, j] is for fold j, from the fit without i and j.
     footprints: dict[Split, int]  # Columns read plus dimensions given to the learner.
+    predictions: dict[int, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,13 @@ class Trials:
     max_rows: int
     scoring: Scoring
     seed: int
+    seconds: dict[tuple[str, Split], float] = field(default_factory=dict)
+    orders: dict[tuple[str, Split], Ints] = field(default_factory=dict)
+    maps: dict[str, Floats] = field(default_factory=dict)
+
+    @property
+    def map_rows(self) -> Ints:
+        return sample_rows(self.dataset, self.folds.rows, 1000)
 
     @property
     def nested(self) -> bool:
@@ -100,8 +110,10 @@ class Trials:
 
         def run_job(place: int, _: int) -> None:
             split, plan = jobs[place]
+            started = time.perf_counter()
             try:
                 self._try(plan, split, candidates)
+                self.seconds[plan.method.name, split] = time.perf_counter() - started
             except FIT_ERRORS as error:
                 if plan.method.name == "none":
                     raise
@@ -117,6 +129,11 @@ class Trials:
     ) -> None:
         training = Training.of(self.dataset, self.folds, self.training_rows(split), self.seed)
         reduction = fit_reduction(plan, training)
+        if isinstance(reduction, RankedColumns):
+            self.orders[plan.method.name, split] = reduction.order
+        elif split == self.final_splits[0] and reduction.dimensions(2) == 2:
+            encoded = training.encoder(self.dataset.values[self.map_rows])
+            [self.maps[plan.method.name]] = reduction.views(training.encoder, encoded, [2])
         i, j = split
         scored = {(i, j): self.scored_rows(j)}
         if self.nested:
@@ -133,6 +150,8 @@ class Trials:
                 for (key, rows), part in zip(scored.items(), parts, strict=False):
                     candidate.tallies[key] = self.scoring.tally(self.dataset.y[rows], part)
                     candidate.footprints[key] = footprint
+                    if i == j:
+                        candidate.predictions[i] = part
 
 
 def fit_reduction(plan: Plan, training: Training) -> Reduction:
