@@ -1,0 +1,72 @@
+"""The options of a command that talks to a cluster, and the cluster's errors as messages."""
+
+import dataclasses
+import functools
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pared._errors import InputError
+from pared.cli._node_options import DEFAULT_ADDRESS, certs_option, split_commas
+from pared.cli._table_options import Command, _bundled
+
+
+class NoAnswer(click.ClickException):
+    """The cluster did not answer in time. Scripts can tell that from a mistake by the status."""
+
+    exit_code = 3
+
+
+@dataclasses.dataclass(frozen=True)
+class ClientOptions:
+    addresses: list[str]
+    certs: Path | None
+    timeout: float
+
+
+def client_options(command: Command, default_timeout: float = 10) -> Command:
+    """Add `--at`, `--certs` and `--timeout`, and pass them to the command as `at`.
+
+    A timeout in the command exits with status 3, and a failed command or query with status 2.
+    """
+    options = {
+        "addresses": click.option(
+            "--at",
+            "addresses",
+            metavar="HOST:PORT,...",
+            multiple=True,
+            default=[DEFAULT_ADDRESS],
+            show_default=True,
+            callback=_parse_addresses,
+            help="Some nodes of the cluster. One that is up is enough.",
+        ),
+        "certs": certs_option,
+        "timeout": click.option(
+            "--timeout",
+            type=click.FloatRange(0, 1e6, min_open=True),
+            metavar="SECONDS",
+            default=default_timeout,
+            show_default=True,
+            help="How long to wait for an answer.",
+        ),
+    }
+
+    @functools.wraps(command)
+    def with_messages(*arguments: Any, **given: Any) -> Any:
+        from pared.raft import ClusterTimeoutError, CommandError
+
+        try:
+            return command(*arguments, **given)
+        except ClusterTimeoutError as error:
+            raise NoAnswer(str(error)) from error
+        except CommandError as error:
+            raise InputError(error.message) from error
+
+    return _bundled(with_messages, "at", options, ClientOptions)
+
+
+def _parse_addresses(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[str]:
+    if addresses := split_commas(given):
+        return addresses
+    raise click.BadParameter("It names no node.")

@@ -1,0 +1,99 @@
+"""A node as a process: its logs, metrics, signals and exit status. Import this late."""
+
+import asyncio
+import contextlib
+import logging
+import resource
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import AbstractAsyncContextManager
+
+import click
+
+from pared._errors import InputError
+from pared.cli._node_options import NodeOptions
+from pared.raft import Node, StateMachine
+from pared.raft.net import NodeCollector, is_loopback, split_address
+from pared.raft.replica import StoppedError
+
+Companion = Callable[[Node], AbstractAsyncContextManager[object]]
+
+# The usual soft limit of 1,024 is below the connections that a node accepts.
+_WANTED_OPEN_FILES = 65_536
+
+
+def run_node(
+    options: NodeOptions, machine: StateMachine, companion: Companion = contextlib.nullcontext
+) -> None:
+    """Serve until SIGTERM or SIGINT, and then hand over. If the node fails, exit with status 1.
+
+    `companion(node)` is entered on the node's event loop once the node has started, and left
+    before it stops. It must leave the signals alone.
+    """
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    _allow_open_files()
+    try:
+        asyncio.run(_serve(options, machine, companion))
+    except StoppedError as error:
+        raise click.ClickException(_explain(error)) from error
+
+
+async def _serve(options: NodeOptions, machine: StateMachine, companion: Companion) -> None:
+    is_told_to_stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, is_told_to_stop.set)
+    node = options.make_node(machine)
+    with _metrics(options.metrics) as expose:
+        async with node, companion(node):
+            expose(node)
+            ends = map(asyncio.ensure_future, [node.wait_stopped(), is_told_to_stop.wait()])
+            done, waiting = await asyncio.wait(set(ends), return_when=asyncio.FIRST_COMPLETED)
+            for task in waiting:
+                task.cancel()
+            for task in done:
+                task.result()
+
+
+@contextlib.contextmanager
+def _metrics(address: str | None) -> Iterator[Callable[[Node], None]]:
+    """Take the port before the node touches its directory, and yield a way to show the node."""
+    if address is None:
+        yield lambda _: None
+        return
+    import prometheus_client
+
+    host, port = split_address(address)
+    if not is_loopback(host):
+        raise InputError(
+            f"--metrics {address} is not on loopback, and metrics have no TLS. "
+            "Use 127.0.0.1, and collect them on this machine."
+        )
+    registry = prometheus_client.CollectorRegistry()
+    prometheus_client.ProcessCollector(registry=registry)
+    try:
+        server, _ = prometheus_client.start_http_server(port, host, registry)
+    except OSError as error:
+        raise InputError(f"--metrics {address}: {error.strerror}. Choose another.") from error
+    with server:
+        try:
+            yield lambda node: registry.register(NodeCollector(node))
+        finally:
+            server.shutdown()
+
+
+def _allow_open_files() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    allowed = _WANTED_OPEN_FILES if hard == resource.RLIM_INFINITY else hard
+    with contextlib.suppress(ValueError):  # macOS can refuse less than its hard limit.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, allowed), hard))
+
+
+def _explain(error: StoppedError) -> str:
+    cause = error.__cause__
+    if not isinstance(cause, OSError):
+        return str(error)
+    where = f"{cause.filename}: " if cause.filename else ""
+    return (
+        f"{where}{cause.strerror or cause}. The node has stopped, and nothing acknowledged is "
+        "lost. Free space or mend the disk, and start it again."
+    )
