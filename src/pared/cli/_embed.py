@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import click
 
@@ -13,15 +13,8 @@ from pared.cli._outputs import check_outputs, folder_option, force_option
 from pared.cli._table_options import column_options, read_options
 
 if TYPE_CHECKING:
-    from pared.embed import Embedding
-    from pared.report import Colouring
+    from pared.report import Embedded
     from pared.table import ColumnOptions, ReadOptions, Table
-
-
-class _Points(NamedTuple):
-    embedding: Embedding
-    labels: list[str]
-    colouring: Colouring | None = None
 
 
 @click.command(short_help="Reduce a table that has no target, or a distance matrix.")
@@ -39,7 +32,7 @@ class _Points(NamedTuple):
 @click.option(
     "--colour", "--color", metavar="COL", help="Colour by this column, and do not use it."
 )
-@folder_option("pared-out", "coordinates.csv, model.pared and picture.svg")
+@folder_option("pared-out", "the coordinates, the model, the picture and the report")
 @force_option
 @column_options
 @read_options
@@ -59,23 +52,27 @@ def embed(
 
     `pared apply` places new rows with the model that this writes.
     """
-    paths = [out / "coordinates.csv", out / "picture.svg", out / "model.pared"]
+    paths = [
+        out / name for name in ("coordinates.csv", "picture.svg", "report.html", "model.pared")
+    ]
     check_outputs(paths, [table], force)
 
     from pared.cli._table_summary import plain
     from pared.table import ColumnOptions, read_table
 
-    if not distances:
-        cells = read_table(table, reading)
-        points = _of_table(cells, choosing, colour, method or "pca", dimensions, neighbors)
-    elif method in (None, "mds") and not (neighbors or colour) and choosing == ColumnOptions():
-        points = _of_distances(read_table(table, reading), dimensions)
-    else:
+    if distances and (
+        method not in (None, "mds") or neighbors or colour or choosing != ColumnOptions()
+    ):
         raise click.UsageError("--distances goes with mds alone, and with no option about columns.")
+    cells = read_table(table, reading)
+    if distances:
+        embedded = _of_distances(cells, dimensions)
+    else:
+        embedded = _of_table(cells, choosing, colour, method or "pca", dimensions, neighbors)
 
-    coordinates, model, quality, notes = points.embedding
+    coordinates, model, quality, notes, _ = embedded.embedding
     out.mkdir(parents=True, exist_ok=True)
-    _write(points, f"{table.name}, by {model.method}", *paths)
+    _write(embedded, *paths)
     for note in notes:
         click.echo(plain(f"Note: {note}"), err=True)
     click.echo(f"{model.method} gave {len(coordinates):,} rows {dimensions} dimensions. {quality}")
@@ -89,10 +86,10 @@ def _of_table(
     method: str,
     dimensions: int,
     neighbors: int | None,
-) -> _Points:
+) -> Embedded:
     from pared.cli._table_summary import print_table_summary
     from pared.embed import embed_table
-    from pared.report import Colouring
+    from pared.report import Colouring, Embedded
     from pared.table import row_labels, split_column, understand
 
     colouring = None
@@ -102,33 +99,40 @@ def _of_table(
     print_table_summary(table, dataset)
     if colour:
         [column] = shade.columns
-        colouring = Colouring(column.name, shade.values[dataset.kept_rows, 0], column.levels)
+        values = shade.values[dataset.kept_rows, 0]
+        colouring = Colouring(column.name, values, column.levels, column.kind == "date")
     embedding = embed_table(dataset, method, dimensions, neighbors)
-    return _Points(embedding, row_labels(table, dataset), colouring)
+    labels = row_labels(table, dataset)
+    return Embedded(embedding, dataset, table.source, table.reading, choosing, labels, colouring)
 
 
-def _of_distances(table: Table, dimensions: int) -> _Points:
+def _of_distances(table: Table, dimensions: int) -> Embedded:
     from pared.cli._table_summary import describe_reading, plain
     from pared.embed import embed_distances
+    from pared.report import Embedded
     from pared.table import read_distances
 
     click.echo(plain(describe_reading(table, len(table.names))), err=True)
     distances = read_distances(table)
     labels = [column.name for column in distances.columns]
-    return _Points(embed_distances(distances, dimensions), labels)
+    embedding = embed_distances(distances, dimensions)
+    return Embedded(embedding, distances, table.source, table.reading, labels=labels)
 
 
-def _write(points: _Points, title: str, csv_path: Path, svg_path: Path, model_path: Path) -> None:
+def _write(
+    embedded: Embedded, csv_path: Path, svg_path: Path, html_path: Path, model_path: Path
+) -> None:
     import polars as pl
 
-    from pared.report import scatter_svg
+    from pared.report import embed_picture, embed_report
     from pared.table import csv_text
 
-    coordinates, model, *_ = points.embedding
+    coordinates, model, *_ = embedded.embedding
     frame = answer_frame(model, coordinates, with_coordinates=True)
-    if points.labels:
-        frame.insert_column(0, pl.Series("label", points.labels))
-    with replacing(csv_path) as csv_file, replacing(svg_path) as svg_file:
-        csv_file.write(csv_text(frame).encode())
-        svg_file.write(scatter_svg(coordinates, title, points.labels, points.colouring))
+    if embedded.labels:
+        frame.insert_column(0, pl.Series("label", embedded.labels))
+    with replacing(csv_path) as csv, replacing(svg_path) as svg, replacing(html_path) as html:
+        csv.write(csv_text(frame).encode())
+        svg.write(embed_picture(embedded).encode())
+        html.write(embed_report(embedded).encode())
         model.save(model_path)

@@ -18,6 +18,7 @@ class Embedding(NamedTuple):
     model: Model
     quality: str  # The method's own measure of fit, in words.
     notes: list[str]
+    settings: dict[str, Any]  # The arguments that make it again.
 
 
 class _Reducer(NamedTuple):
@@ -55,26 +56,32 @@ def embed_table(
     """Encode a data set's columns and reduce them. Isomap and LLE take 10 neighbours by default."""
     if method not in _REDUCERS:
         raise InputError(f"There is no method {method!r}. Choose from {', '.join(_REDUCERS)}.")
-    reducer, n_rows = _REDUCERS[method], len(dataset.values)
-    settings = {"n_components": dimensions}
+    reducer = _REDUCERS[method]
+    estimator = reducer.estimator(n_components=dimensions)
+    settings = {"method": method, "dimensions": dimensions}
     if reducer.uses_neighbors:
-        settings["n_neighbors"] = n_neighbors or min(_USUAL_NEIGHBORS, n_rows - 1)
+        n_neighbors = n_neighbors or min(_USUAL_NEIGHBORS, len(dataset.values) - 1)
+        settings["n_neighbors"] = estimator.n_neighbors = n_neighbors
     elif n_neighbors:
         raise InputError(f"{method} uses no neighbours. Leave out --neighbors.")
     encoder = Encoder.fit(dataset.values, dataset.categorical)
-    estimator = reducer.estimator(**settings)
-    return _fit(method, estimator, dataset.columns, encoder, dataset.values)
+    return _fit(method, estimator, dataset.columns, encoder, dataset.values, settings)
 
 
 def embed_distances(distances: Distances, dimensions: int = 2) -> Embedding:
     """Apply classical MDS. The model places a new thing by its distance to each of these."""
     estimator = ClassicalMDS(n_components=dimensions, metric="precomputed")
-    encoder = Encoder.identity(len(distances.columns))
-    return _fit("mds", estimator, distances.columns, encoder, distances.matrix)
+    encoder, settings = Encoder.identity(len(distances.columns)), {"dimensions": dimensions}
+    return _fit("mds", estimator, distances.columns, encoder, distances.matrix, settings)
 
 
 def _fit(
-    method: str, estimator: Any, columns: tuple[Column, ...], encoder: Encoder, values: Floats
+    method: str,
+    estimator: Any,
+    columns: tuple[Column, ...],
+    encoder: Encoder,
+    values: Floats,
+    settings: dict[str, Any],
 ) -> Embedding:
     with warnings.catch_warnings(record=True) as raised:
         warnings.simplefilter("always", UserWarning)
@@ -87,4 +94,4 @@ def _fit(
             ) from error
     model = Model(method, columns, encoder, estimator.map_)
     notes = [str(warning.message) for warning in raised]
-    return Embedding(coordinates, model, _REDUCERS[method].quality(estimator), notes)
+    return Embedding(coordinates, model, _REDUCERS[method].quality(estimator), notes, settings)

@@ -1,0 +1,61 @@
+"""Fitting a comparison's winner again, without the comparison."""
+
+from pared._errors import InputError
+from pared._numeric import single_threaded_blas
+from pared.compare._catalogue import methods_named
+from pared.compare._folds import deal
+from pared.compare._plan import EFFORTS, Plan
+from pared.compare._refit import build_model, refit_reduction
+from pared.compare._training import Training
+from pared.compare._trials import Candidate
+from pared.model import Model
+from pared.table import Dataset
+
+__all__ = ["rebuild_model"]
+
+
+def rebuild_model(
+    dataset: Dataset,
+    *,
+    method: str,
+    size: int,
+    largest_size: int,
+    n_neighbors: int | None,
+    effort: str = "normal",
+    seed: int = 0,
+) -> Model:
+    """Fit one candidate on all rows, as `compare` fits its winner. The report writes this call.
+
+    Parameters
+    ----------
+    dataset
+        From `pared.table.understand`, with a target.
+    method, size
+        A name in `METHODS`, and the number of columns to keep or coordinates to make.
+    largest_size
+        The size at which the method is fitted, before it is cut down to `size`.
+    n_neighbors
+        Those of the learner, or None for the linear one.
+    effort, seed
+        As for `compare`. They decide the sample, if the method cannot afford every row.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from pared.table import ColumnOptions, table_from_frame, understand
+    >>> flowers = table_from_frame(load_iris(as_frame=True).frame)
+    >>> dataset = understand(flowers, ColumnOptions(target="target"))
+    >>> model = rebuild_model(dataset, method="relieff", size=2, largest_size=3, n_neighbors=5)
+    >>> [column.name for column in model.columns]
+    ['petal length (cm)', 'petal width (cm)']
+    """
+    if dataset.target is None:
+        raise InputError("Fitting a model takes a target. Name one.")
+    if not 1 <= size <= largest_size:
+        raise InputError(f"size is {size}. Make it from 1 to largest_size, {largest_size}.")
+    folds = deal(dataset, seed)
+    everything = Training.of(dataset, folds, folds.rows, seed)
+    plan = Plan(methods_named([method])[0], (size, largest_size), len(folds.rows))
+    with single_threaded_blas():
+        reduction = refit_reduction(plan, everything, EFFORTS[effort])
+        return build_model(Candidate(plan, size, n_neighbors, {}, {}), reduction, everything)

@@ -1,0 +1,78 @@
+"""The Python that repeats a run. A user's text goes in through `repr`, so it stays a literal."""
+
+import dataclasses
+
+from pared.compare import Result, Scored
+from pared.table import ColumnOptions, ReadOptions, Source
+
+_LINE_LENGTH = 72
+
+
+def rebuilding_code(
+    result: Result, source: Source, reading: ReadOptions, choosing: ColumnOptions
+) -> list[str]:
+    """Return lines that leave the winner in `model`."""
+    winner = result.winner
+    scored = (each for each in result.candidates if isinstance(each, Scored))
+    settings = {
+        "method": winner.method,
+        "size": winner.size,
+        "largest_size": max(each.size for each in scored if each.method == winner.method),
+        "n_neighbors": winner.n_neighbors,
+        "effort": result.effort,
+        "seed": result.seed,
+    }
+    return [
+        "from pared.compare.rebuild import rebuild_model",
+        *_understanding(source, reading, choosing),
+        *_call("model = rebuild_model", "dataset", **settings),
+    ]
+
+
+def embedding_code(
+    source: Source, reading: ReadOptions, choosing: ColumnOptions | None, **settings: object
+) -> list[str]:
+    """Return lines that leave the result in `embedding`. A matrix of distances has no `choosing`."""
+    if choosing is None:
+        return [
+            "from pared.embed import embed_distances",
+            *_reading(source, reading, "read_distances"),
+            *_call("embedding = embed_distances", "read_distances(table)", **settings),
+        ]
+    return [
+        "from pared.embed import embed_table",
+        *_understanding(source, reading, choosing),
+        *_call("embedding = embed_table", "dataset", **settings),
+    ]
+
+
+def _understanding(source: Source, reading: ReadOptions, choosing: ColumnOptions) -> list[str]:
+    return [
+        *_reading(source, reading, "ColumnOptions", "understand"),
+        *_call("choosing = ColumnOptions", **_given(choosing)),
+        "dataset = understand(table, choosing)",
+    ]
+
+
+def _reading(source: Source, reading: ReadOptions, *imports: str) -> list[str]:
+    given = _given(reading)
+    names = sorted([*imports, "read_table", *["ReadOptions"] * bool(given)])
+    return [
+        f"from pared.table import {', '.join(names)}",
+        "",
+        *(_call("reading = ReadOptions", **given) if given else []),
+        *_call("table = read_table", repr(source.name), *["reading"] * bool(given)),
+    ]
+
+
+def _given(options: ReadOptions | ColumnOptions) -> dict[str, object]:
+    values = ((field, getattr(options, field.name)) for field in dataclasses.fields(options))
+    return {field.name: value for field, value in values if value != field.default}
+
+
+def _call(function: str, *expressions: str, **literals: object) -> list[str]:
+    arguments = [*expressions, *(f"{name}={value!r}" for name, value in literals.items())]
+    line = f"{function}({', '.join(arguments)})"
+    if len(line) <= _LINE_LENGTH:
+        return [line]
+    return [f"{function}(", *(f"    {argument}," for argument in arguments), ")"]

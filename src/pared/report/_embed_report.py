@@ -1,0 +1,95 @@
+"""The page and the picture for `pared embed`."""
+
+import itertools
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pared._numeric import Ints
+from pared.embed import Embedding
+from pared.report._chart import Axis, Chart
+from pared.report._code import embedding_code
+from pared.report._colours import Colouring, key_for
+from pared.report._fidelity import fidelity, followed_columns
+from pared.report._render import render, render_page
+from pared.report._scatter import placed, scatter, true_to_scale
+from pared.table import ColumnOptions, Dataset, Distances, ReadOptions, Source
+from pared.table._description import describe_columns, describe_format
+
+_MAX_POINTS = 10_000  # More would only cover each other.
+_MAX_SMALL_POINTS = 1_500
+_MAX_MEASURED_CELLS = 2_000_000
+_MIN_MEASURED_ROWS = 100
+_SHOWN_DIMENSIONS = 3
+
+
+class Embedded(NamedTuple):
+    """An embedding, what it was made from, and how to show its rows."""
+
+    embedding: Embedding
+    data: Dataset | Distances
+    source: Source
+    reading: ReadOptions
+    choosing: ColumnOptions | None = None  # Distances have none.
+    labels: Sequence[str] = ()
+    colouring: Colouring | None = None
+
+
+def embed_picture(embedded: Embedded) -> str:
+    """Return the first two coordinates as an SVG file. One is drawn against the row's number."""
+    return render("picture.svg", **_main_map(embedded))
+
+
+def embed_report(embedded: Embedded) -> str:
+    """Return one HTML page on an embedding, which needs no other file and no network."""
+    embedding, data, source, reading, choosing, *_ = embedded
+    dataset = data if isinstance(data, Dataset) else None
+    coordinates, main_map = embedding.coordinates[:, :_SHOWN_DIMENSIONS], _main_map(embedded)
+    rows = _shuffled(len(coordinates))[:_MAX_SMALL_POINTS]
+    other_maps = []
+    for pair in list(itertools.combinations(range(coordinates.shape[1]), 2))[1:]:
+        points = coordinates[np.ix_(rows, pair)]
+        chart = true_to_scale(points, [f"dim{each + 1}" for each in pair])
+        other_maps.append(scatter(chart, points, rows, main_map["key"]))
+    measured = rows[
+        : max(_MIN_MEASURED_ROWS, _MAX_MEASURED_CELLS // embedding.model.encoder.n_outputs)
+    ]
+    return render_page(
+        "embed.html",
+        **main_map,
+        other_maps=other_maps,
+        n_columns=len(data.columns),
+        fidelity=fidelity(embedding, data, measured),
+        followed=followed_columns(embedding.model, dataset.values[measured], coordinates[measured])
+        if dataset
+        else [],
+        file_format=describe_format(source),
+        columns=list(describe_columns(dataset)) if dataset else [],
+        notes=[*(dataset.notes if dataset else source.notes), *embedding.notes],
+        code=embedding_code(source, reading, choosing, **embedding.settings),
+    )
+
+
+def _shuffled(n_rows: int) -> Ints:
+    return np.random.default_rng(0).permutation(n_rows)
+
+
+def _main_map(embedded: Embedded) -> dict[str, Any]:
+    points = embedded.embedding.coordinates[:, :2]
+    if points.shape[1] == 2:
+        chart = true_to_scale(points, ["dim1", "dim2"], embedded.labels)
+    else:
+        points = np.column_stack([points, np.arange(1, len(points) + 1)])
+        x, y = map(Axis.around, points.T, ["dim1", "row"])
+        chart = Chart("The rows by dim1", x, y, [], placed(embedded.labels, points))
+    rows = _shuffled(len(points))[:_MAX_POINTS]
+    key = key_for(embedded.colouring) if embedded.colouring else None
+    return {
+        "embedding": embedded.embedding,
+        "file_name": PurePath(embedded.source.name).name,
+        "map": scatter(chart, points[rows], rows, key),
+        "key": key,
+        "n_drawn": len(rows),
+    }

@@ -1,0 +1,91 @@
+"""How the methods fared: the leaderboard, and score against size."""
+
+import itertools
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from pared.compare import Result, Scored, Skipped
+from pared.report._chart import Axis, Chart
+
+_LEAST_SPAN = 0.02
+
+
+class Leaderboard(NamedTuple):
+    entries: list[Scored]  # The best of each method, and the winner.
+    winner: Scored
+    axis: Axis
+    skipped: dict[str, list[str]]  # Methods, by the reason.
+    n_candidates: int
+    n_dropped: int
+
+
+def leaderboard(result: Result) -> Leaderboard:
+    by_method, chosen = _by_method(result), result.winner
+    winner = next(
+        each
+        for each in by_method[chosen.method]
+        if (each.size, each.n_neighbors) == (chosen.size, chosen.n_neighbors)
+    )
+    entries = [candidates[0] for candidates in by_method.values()]
+    entries += [winner] * (winner not in entries)
+    entries.sort(key=lambda each: (-each.score, each is not winner))
+    skipped = defaultdict(list)
+    for each in result.candidates:
+        if isinstance(each, Skipped):
+            skipped[each.skipped].append(each.method)
+    axis = _score_axis([score for each in entries for score in each.fold_scores])
+    dropped = [bool(each.dropped_after) for each in itertools.chain(*by_method.values())]
+    return Leaderboard(entries, winner, axis, skipped, len(dropped), sum(dropped))
+
+
+def size_curves(result: Result, winner: Scored) -> dict[str, Chart]:
+    """Draw each method's best score at each size, all on the same axes."""
+    curves = {
+        method: sorted({each.size: each for each in reversed(candidates)}.values(), key=_size)
+        for method, candidates in _by_method(result).items()
+        if method != "none"
+    }
+    points = [each for curve in curves.values() for each in curve]
+    if not points:
+        return {}
+    x = Axis(0.8, 1.25 * max(10, *map(_size, points)), log=True)
+    y = _score_axis([result.baseline, *(each.score for each in points)])
+    charts = {method: _curve(curve, x, y, result.baseline) for method, curve in curves.items()}
+    if winner.method in charts:
+        charts[winner.method].dots([winner.size], [winner.score], "chosen")
+    return charts
+
+
+def _by_method(result: Result) -> dict[str, list[Scored]]:
+    """Return each method's candidates, best first. Those that ran on every fold lead."""
+    by_method = defaultdict(list)
+    scored = [each for each in result.candidates if isinstance(each, Scored)]
+    for each in sorted(scored, key=lambda each: (each.dropped_after is not None, -each.score)):
+        by_method[each.method].append(each)
+    return by_method
+
+
+def _size(candidate: Scored) -> int:
+    return candidate.size
+
+
+def _score_axis(scores: list[float]) -> Axis:
+    """R² has no lower bound, and one bad score must not flatten the rest."""
+    high = max(scores)
+    low = max(min(scores), min(0, high - 1))
+    return Axis.around([min(low, high - _LEAST_SPAN), high], n_ticks=4)
+
+
+def _curve(curve: list[Scored], x: Axis, y: Axis, baseline: float) -> Chart:
+    sizes, scores, errors = np.array([(each.size, each.score, each.error) for each in curve]).T
+    described = ", ".join(f"{each.score:.2f} at size {each.size}" for each in curve)
+    chart = Chart(f"{curve[0].method} scores {described}", x, y, [])
+    chart.line([*sizes, *sizes[::-1]], [*(scores + errors), *(scores - errors)[::-1]], "band")
+    chart.level(baseline)
+    chart.line(sizes, scores, "line solid")
+    dropped = np.array([each.dropped_after is not None for each in curve])
+    chart.dots(sizes[~dropped], scores[~dropped], "medium solid")
+    chart.dots(sizes[dropped], scores[dropped], "medium dropped")
+    return chart
