@@ -1,7 +1,7 @@
 """The interface of what Raft replicates."""
 
 import abc
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 
 class StateMachine(abc.ABC):
@@ -9,6 +9,12 @@ class StateMachine(abc.ABC):
 
     No method may consult a clock, a random generator, a file or the order of a set. Calls never
     overlap, but `restore` may come from another thread than the rest.
+
+    Attributes
+    ----------
+    kind
+        Stamped on the data directory and checked at each connection, so that different machines
+        never share a log. By default it is the class's name, which its subclasses inherit.
 
     Examples
     --------
@@ -30,6 +36,13 @@ class StateMachine(abc.ABC):
     >>> Total().apply(b"5")
     b'5'
     """
+
+    kind: str
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if not hasattr(cls, "kind"):
+            cls.kind = cls.__name__
 
     @abc.abstractmethod
     def apply(self, command: bytes) -> bytes:
@@ -55,3 +68,11 @@ class StateMachine(abc.ABC):
     @abc.abstractmethod
     def restore(self, pieces: Iterator[bytes]) -> None:
         """Replace the whole state with the one whose view yielded `pieces`."""
+
+    def watch(self, query: bytes) -> Callable[[], bytes | None]:
+        """Return a function that looks for the answer to a question that can wait.
+
+        The leader calls it at once, and after each turn that applied something, until it returns
+        bytes. It may remember how far it has looked, but must not change the state.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has nothing to watch.")

@@ -19,9 +19,10 @@ from pared.raft.replica._requests import (
     SessionExpired,
     SessionOpened,
     Transfer,
+    failure_of,
 )
 from pared.raft.replica._sessions import answer_each
-from pared.raft.replica._status import Status
+from pared.raft.replica._status import Role, Status
 
 __all__ = [
     "Answers",
@@ -39,6 +40,7 @@ __all__ = [
     "Replica",
     "Reply",
     "Request",
+    "Role",
     "SessionExpired",
     "SessionOpened",
     "Status",
@@ -46,4 +48,5 @@ __all__ = [
     "Transfer",
     "Work",
     "answer_each",
+    "failure_of",
 ]

@@ -99,7 +99,7 @@ class Desk(Generic[Ticket]):
     def _take(self, ticket: Ticket, request: Request, size_bytes: int) -> Reply | None:
         leadership = self._raft.leadership
         if leadership is None:
-            return self._redirection()
+            return self.redirection()
         if self._unanswered > self._settings.max_waiting_requests:
             return Busy()
         if isinstance(request, _LOGGED):
@@ -170,7 +170,7 @@ class Desk(Generic[Ticket]):
         if leader is None:
             # One election timeout for the handover, and two for the election that follows it.
             if self._transfer_ticks > 3 * self._settings.election_ticks:
-                self._reply(self._transfers.pop()[0], self._redirection())
+                self._reply(self._transfers.pop()[0], self.redirection())
         elif leadership is None or leadership.handover is None:
             ticket, successor = self._transfers.pop()
             failure = Refused(f"{successor} did not take over; {leader.id} leads. Is it running?")
@@ -181,11 +181,11 @@ class Desk(Generic[Ticket]):
         waiting += [ticket for ticket, _ in self._batch]
         waiting += [ticket for ticket, _, _ in self._reads.values()]
         for ticket in waiting + self._changes:
-            self._reply(ticket, self._redirection())
+            self._reply(ticket, self.redirection())
         self._proposed, self._reads, self._changes = {}, {}, []
         self._batch, self._batch_bytes, self._read_bytes = [], 0, 0
 
-    def _redirection(self) -> NotLeader:
+    def redirection(self) -> NotLeader:
         state = self._raft.state
         if state.leader is None:
             return NotLeader(None, None)

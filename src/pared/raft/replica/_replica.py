@@ -10,7 +10,7 @@ from pared.raft.core import Message, Raft, Settings
 from pared.raft.replica._compaction import Compaction
 from pared.raft.replica._desk import Desk, Ticket
 from pared.raft.replica._job import Job
-from pared.raft.replica._requests import Reply, Request
+from pared.raft.replica._requests import NotLeader, Reply, Request
 from pared.raft.replica._sessions import Sessions
 from pared.raft.replica._status import Status, status_of
 from pared.raft.storage import Storage
@@ -102,6 +102,10 @@ class Replica(Generic[Ticket]):
 
     def status(self) -> Status:
         return status_of(self.raft)
+
+    def redirection(self) -> NotLeader:
+        """Return what a server that does not lead tells a client."""
+        return self._desk.redirection()
 
     def _flush(self) -> Work[Ticket]:
         raft = self.raft

@@ -10,7 +10,6 @@ from msgspec import Struct
 
 from pared.raft._machine import StateMachine
 from pared.raft.replica._requests import (
-    MAX_FAILURE_CHARACTERS,
     Answers,
     CloseSession,
     Commands,
@@ -21,6 +20,7 @@ from pared.raft.replica._requests import (
     Reply,
     SessionExpired,
     SessionOpened,
+    failure_of,
 )
 
 # Counted for every stored answer, so that the limit in bytes also bounds empty ones.
@@ -187,8 +187,6 @@ def answer_each(
         except (OSError, MemoryError):
             raise
         except Exception as error:
-            # A lone surrogate in the text would make every later snapshot fail to encode.
-            message = str(error)[:MAX_FAILURE_CHARACTERS].encode(errors="replace").decode()
-            answers.append(Failure(type(error).__name__, message))
+            answers.append(failure_of(error))
         max_bytes -= len(answers[-1]) + _ANSWER_OVERHEAD_BYTES
     return answers

@@ -9,7 +9,7 @@ from pared.raft.storage import _files, _segment, _snapshot_store
 from pared.raft.storage._disk import Disk
 from pared.raft.storage._errors import DamagedError, StorageError
 from pared.raft.storage._log_store import LogStore
-from pared.raft.storage._snapshot_store import SnapshotStore
+from pared.raft.storage._snapshot_store import Pace, SnapshotStore
 
 _IDENTITY = "identity"
 _MAGIC = b"paredidn"
@@ -31,7 +31,13 @@ class Storage:
     """
 
     def __init__(
-        self, disk: Disk, node: str, cluster: str | None, settings: Settings, random: Random
+        self,
+        disk: Disk,
+        node: str,
+        cluster: str | None,
+        settings: Settings,
+        random: Random,
+        pace: Pace = iter,
     ) -> None:
         self._disk = disk
         disk.sync_directory()  # A killed process can leave names that are not yet durable.
@@ -49,7 +55,7 @@ class Storage:
         if cluster is not None:
             self.join(cluster)
         self.log = LogStore(disk, self.identity.incarnation, settings.segment_bytes)
-        self.snapshots = SnapshotStore(disk, settings.chunk_bytes)
+        self.snapshots = SnapshotStore(disk, settings.chunk_bytes, pace)
 
     @property
     def peer(self) -> Peer:

@@ -6,7 +6,7 @@ each, so that any part can be verified before it is sent to a follower.
 
 import struct
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 
@@ -25,11 +25,17 @@ _TRAILER = struct.Struct("<QQ")  # The sizes of a block and of the description.
 # One sync of a whole large file would hold up the log's syncs on the same device.
 _MAX_UNSYNCED_BYTES = 4 << 20
 
+Pace = Callable[[Iterable[bytes]], Iterator[bytes]]
+
 
 class SnapshotStore:
-    """Keeps the newest snapshot. Call from one thread at a time, which need not be the log's."""
+    """Keeps the newest snapshot. Call from one thread at a time, which need not be the log's.
 
-    def __init__(self, disk: Disk, block_bytes: int) -> None:
+    Pieces pass through `pace` on their way in and out, so that a runtime can slow them down.
+    """
+
+    def __init__(self, disk: Disk, block_bytes: int, pace: Pace = iter) -> None:
+        self._pace = pace
         self._disk = disk
         self._block_bytes = block_bytes
         self._incoming: _Writer | None = None
@@ -42,7 +48,7 @@ class SnapshotStore:
         self, index: int, term: int, configuration: Configuration, pieces: Iterable[bytes]
     ) -> Snapshot:
         writer = _Writer(self._disk, "own" + PARTIAL, self._block_bytes)
-        for piece in pieces:
+        for piece in self._pace(pieces):
             writer.write(_LENGTH.pack(len(piece)))
             writer.write(piece)
         snapshot = Snapshot(index, term, configuration, writer.size_bytes, writer.checksum)
@@ -68,6 +74,9 @@ class SnapshotStore:
 
     def pieces(self, snapshot: Snapshot) -> Iterator[bytes]:
         """Yield the pieces that were saved, holding little more than one in memory."""
+        return self._pace(self._read_pieces(snapshot))
+
+    def _read_pieces(self, snapshot: Snapshot) -> Iterator[bytes]:
         buffer = bytearray()
         for block in _Reader(self._disk, snapshot.index).blocks():
             buffer += block

@@ -1,0 +1,59 @@
+"""The threads that wait for the disk, so that the event loop never does."""
+
+import asyncio
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from pared.raft.replica import Job
+
+_WORK_SECONDS = 300e-6
+_REST_SECONDS = 50e-6
+
+
+class Lane:
+    """Runs jobs in order, and hands each back on the loop.
+
+    An executor would do, but its futures and locks cost a third as much as a quick sync.
+    """
+
+    def __init__(self, name: str, on_finish: Callable[[Job[Any], float], None]) -> None:
+        self._jobs: queue.SimpleQueue[Job[Any] | None] = queue.SimpleQueue()
+        self.put = self._jobs.put
+        self._loop = asyncio.get_running_loop()
+        self._on_finish = on_finish
+        self._thread = threading.Thread(target=self._work, name=f"pared-{name}", daemon=True)
+        self._thread.start()
+
+    async def close(self) -> None:
+        self._jobs.put(None)
+        await asyncio.to_thread(self._thread.join)
+
+    def _work(self) -> None:
+        while job := self._jobs.get():
+            started = time.perf_counter()
+            job.run()
+            self._loop.call_soon_threadsafe(self._on_finish, job, time.perf_counter() - started)
+            del job  # It may hold a whole snapshot's view.
+
+
+class Pacer:
+    """Makes a thread that encodes or decodes a snapshot give way to the event loop.
+
+    Python would let it keep the interpreter's lock for 5 ms after each of the loop's system calls.
+    """
+
+    def __init__(self) -> None:
+        self.is_stopping = False
+
+    def __call__(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
+        rested_at = time.perf_counter()
+        for piece in pieces:
+            if self.is_stopping:
+                raise InterruptedError("The node is stopping.")
+            yield piece
+            if time.perf_counter() - rested_at > _WORK_SECONDS:
+                time.sleep(_REST_SECONDS)
+                rested_at = time.perf_counter()
