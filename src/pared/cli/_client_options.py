@@ -2,14 +2,18 @@
 
 import dataclasses
 import functools
+from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from pared._errors import InputError
 from pared.cli._node_options import DEFAULT_ADDRESS, certs_option, split_commas
 from pared.cli._table_options import Command, _bundled
+
+if TYPE_CHECKING:
+    from pared.raft import AsyncClient
 
 
 class NoAnswer(click.ClickException):
@@ -23,6 +27,20 @@ class ClientOptions:
     addresses: list[str]
     certs: Path | None
     timeout: float
+
+    def run(self, work: Callable[["AsyncClient"], Awaitable[None]]) -> None:
+        """Do some work with a client of any kind of state machine."""
+        import asyncio
+
+        from pared.raft import AsyncClient
+
+        async def connected() -> None:
+            async with AsyncClient(
+                self.addresses, certs=self.certs, timeout=self.timeout
+            ) as client:
+                await work(client)
+
+        asyncio.run(connected())
 
 
 def client_options(command: Command, default_timeout: float = 10) -> Command:
@@ -44,7 +62,8 @@ def client_options(command: Command, default_timeout: float = 10) -> Command:
         "certs": certs_option,
         "timeout": click.option(
             "--timeout",
-            type=click.FloatRange(0, 1e6, min_open=True),
+            type=float,
+            callback=_check_timeout,
             metavar="SECONDS",
             default=default_timeout,
             show_default=True,
@@ -64,6 +83,12 @@ def client_options(command: Command, default_timeout: float = 10) -> Command:
             raise InputError(error.message) from error
 
     return _bundled(with_messages, "at", options, ClientOptions)
+
+
+def _check_timeout(_: click.Context, __: click.Parameter, seconds: float) -> float:
+    if not seconds > 0:  # A range would let NaN through.
+        raise click.BadParameter("It must be above 0.")
+    return seconds
 
 
 def _parse_addresses(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[str]:

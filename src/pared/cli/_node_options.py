@@ -12,7 +12,7 @@ from pared.cli._table_options import Command, _bundled
 if TYPE_CHECKING:
     from pared.raft import Node, StateMachine
 
-DEFAULT_ID = "a"
+# As in `pared.raft`, which `--help` should not wait for.
 DEFAULT_ADDRESS = "127.0.0.1:7001"
 
 certs_option = click.option(
@@ -27,14 +27,14 @@ certs_option = click.option(
 class NodeOptions:
     id: str
     data: Path
-    listen: str
+    listen: str | None
     peers: dict[str, str]
     join: bool
     snapshot_bytes: int | None
     certs: Path | None
     metrics: str | None
 
-    def make_node(self, machine: "StateMachine") -> "Node":
+    def make_node(self, machine: "StateMachine") -> "Node[Any]":
         from pared.raft import Node, Settings
 
         size_bytes = self.snapshot_bytes
@@ -43,10 +43,10 @@ class NodeOptions:
             self.data,
             id=self.id,
             listen=self.listen,
-            peers=self.peers or None,
+            peers=self.peers,
             join=self.join,
             certs=self.certs,
-            settings=Settings(snapshot_bytes=size_bytes) if size_bytes else Settings(),
+            settings=Settings(snapshot_bytes=size_bytes) if size_bytes else None,
         )
 
 
@@ -54,7 +54,7 @@ def node_options(default_data: str) -> Callable[[Command], Command]:
     """Add the options of a node, and pass them to the command as `options`, a `NodeOptions`."""
     options = {
         "id": click.option(
-            "--id", metavar="ID", default=DEFAULT_ID, show_default=True, help="This node's name."
+            "--id", metavar="ID", default="a", show_default=True, help="This node's name."
         ),
         "data": click.option(
             "--data",
@@ -84,11 +84,7 @@ def node_options(default_data: str) -> Callable[[Command], Command]:
         ),
     }
 
-    def gather(id: str, listen: str | None, peers: dict[str, str], **rest: Any) -> NodeOptions:
-        listen = listen or peers.get(id, DEFAULT_ADDRESS)
-        return NodeOptions(id=id, listen=listen, peers=peers, **rest)
-
-    return lambda command: _bundled(command, "options", options, gather)
+    return lambda command: _bundled(command, "options", options, NodeOptions)
 
 
 def members_option(flag: str, help: str) -> Command:
@@ -108,8 +104,8 @@ def _parse_members(_: click.Context, __: click.Parameter, given: tuple[str, ...]
         name, _equals, address = (part.strip() for part in member.partition("="))
         if not name or not address:
             raise click.BadParameter(f"{member!r} is not like a={DEFAULT_ADDRESS}.")
-        if name in members or address in members.values():
-            raise click.BadParameter(f"{member!r} repeats an id or an address.")
+        if name in members:
+            raise click.BadParameter(f"{member!r} repeats an id.")
         members[name] = address
     if given and not members:
         raise click.BadParameter("It names no node.")

@@ -7,19 +7,21 @@ import resource
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager
+from typing import Any
 
 import click
 
 from pared._errors import InputError
 from pared.cli._node_options import NodeOptions
-from pared.raft import Node, StateMachine
+from pared.raft import Node, StateMachine, StoppedError
 from pared.raft.net import NodeCollector, is_loopback, split_address
-from pared.raft.replica import StoppedError
 
-Companion = Callable[[Node], AbstractAsyncContextManager[object]]
+Companion = Callable[[Node[Any]], AbstractAsyncContextManager[object]]
 
 # The usual soft limit of 1,024 is below the connections that a node accepts.
 _WANTED_OPEN_FILES = 65_536
+
+_log = logging.getLogger("pared.raft")
 
 
 def run_node(
@@ -39,23 +41,23 @@ def run_node(
 
 
 async def _serve(options: NodeOptions, machine: StateMachine, companion: Companion) -> None:
-    is_told_to_stop = asyncio.Event()
+    should_end = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, is_told_to_stop.set)
+        asyncio.get_running_loop().add_signal_handler(number, should_end.set)
     node = options.make_node(machine)
     with _metrics(options.metrics) as expose:
         async with node, companion(node):
             expose(node)
-            ends = map(asyncio.ensure_future, [node.wait_stopped(), is_told_to_stop.wait()])
-            done, waiting = await asyncio.wait(set(ends), return_when=asyncio.FIRST_COMPLETED)
-            for task in waiting:
-                task.cancel()
-            for task in done:
-                task.result()
+            _log.info("%s listens at %s, with its data in %s.", node.id, node.address, options.data)
+            node.driver.stopped.add_done_callback(lambda _: should_end.set())
+            await should_end.wait()
+        successor = node.status().leader
+        news = "" if successor in (None, node.id) else f"; {successor} leads"
+        _log.info("%s has stopped%s.", node.id, news)
 
 
 @contextlib.contextmanager
-def _metrics(address: str | None) -> Iterator[Callable[[Node], None]]:
+def _metrics(address: str | None) -> Iterator[Callable[[Node[Any]], None]]:
     """Take the port before the node touches its directory, and yield a way to show the node."""
     if address is None:
         yield lambda _: None
