@@ -14,10 +14,12 @@ from pared.table._frames import table_from_frame
 from pared.table._options import ColumnOptions, ReadOptions
 from pared.table._read import read_table, stream_table
 from pared.table._remarks import Remarks
+from pared.table._rows import Cell, RowError, RowReader
 from pared.table._table import Source, Table, TableError
 from pared.table._values import Readout, read_values
 
 __all__ = [
+    "Cell",
     "Column",
     "ColumnOptions",
     "Dataset",
@@ -26,6 +28,8 @@ __all__ = [
     "ReadOptions",
     "Readout",
     "Remarks",
+    "RowError",
+    "RowReader",
     "Source",
     "Table",
     "TableError",
