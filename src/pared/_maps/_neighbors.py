@@ -56,18 +56,28 @@ class NeighborsLearner(Record, frozen=True, tag="neighbors"):
 
     def decide(self, found: Neighborhoods, weights: Floats) -> NDArray[Any]:
         """Predict from neighbourhoods of any size, given a weight for each neighbour."""
-        if self.n_classes:
-            return self._count(found, weights, np.empty((1, self.n_classes)))
-        return found.sums(weights * self.targets[found.indices]) / found.sums(weights)
+        return self._decide(found, weights, self.targets[found.indices])
+
+    def poll(self, distances: Floats, targets: NDArray[Any]) -> NDArray[Any]:
+        """Predict from the targets, (n, k), of neighbours that need not be among `rows`."""
+        found = Neighborhoods.of_nearest(distances, np.zeros(distances.shape, np.int64))
+        return self._decide(found, weigh(found, self.weights), targets.ravel())
 
     def votes(self, found: Neighborhoods, weights: Floats) -> Floats:
         """Return the weight of each class in each neighbourhood, (n, n_classes)."""
         votes = np.empty((found.n_queries, self.n_classes))
-        self._count(found, weights, votes)
+        self._count(found, weights, self.targets[found.indices], votes)
         return votes
 
-    def _count(self, found: Neighborhoods, weights: Floats, votes: Floats) -> Ints:
-        codes = self.targets[found.indices].astype(np.int64, copy=False)
+    def _decide(self, found: Neighborhoods, weights: Floats, targets: NDArray[Any]) -> NDArray[Any]:
+        if self.n_classes:
+            return self._count(found, weights, targets, np.empty((1, self.n_classes)))
+        return found.sums(weights * targets) / found.sums(weights)
+
+    def _count(
+        self, found: Neighborhoods, weights: Floats, targets: NDArray[Any], votes: Floats
+    ) -> Ints:
+        codes = targets.astype(np.int64, copy=False)
         factors = np.ones(self.n_classes) * (
             1 if self.class_weights is None else self.class_weights
         )

@@ -2,9 +2,10 @@
 
 import io
 import os
+import shutil
 import zipfile
 import zlib
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 import numpy as np
@@ -74,9 +75,15 @@ def read_record(path: str | os.PathLike[str], kind: type[Stored]) -> Stored:
         file = open(path, "rb")  # noqa: PTH123, SIM115
     except OSError as error:
         raise ModelError(f"{path}: {error.strerror}. Give the path of a model file.") from error
+    with file:
+        return unpack_record(file, path, kind)
+
+
+def unpack_record(file: BinaryIO, path: object, kind: type[Stored]) -> Stored:
+    """Read a model file that is open. `path` is what errors call it."""
     try:
-        with file, zipfile.ZipFile(file) as archive:
-            _check_size(archive, os.fstat(file.fileno()).st_size, path)
+        with zipfile.ZipFile(file) as archive:
+            _check_size(archive, file.seek(0, os.SEEK_END), path)
             manifest = msgspec.json.decode(archive.read(MANIFEST), type=_Manifest)
             _check_version(manifest, path)
             return msgspec.json.decode(
@@ -120,7 +127,11 @@ def _check_version(manifest: _Manifest, path: object) -> None:
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
     # Reading the whole member first has its checksum tested before its header is believed.
-    member = io.BytesIO(archive.read(name))
+    # It is copied in blocks, since one large copy would keep the GIL from a server's heartbeats.
+    member = io.BytesIO()
+    with archive.open(name) as packed:
+        shutil.copyfileobj(packed, member)
+    member.seek(0)
     try:
         array = np.lib.format.read_array(member, allow_pickle=False)
     except MemoryError as error:

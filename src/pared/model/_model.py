@@ -1,5 +1,6 @@
 """Columns, encoder, map and learner: the whole way from a user's rows to a prediction."""
 
+import io
 import os
 import warnings
 from typing import Any
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from pared._maps import AnyLearner, AnyMap, Record
 from pared._numeric import Floats
-from pared.model._file import read_record, write_record
+from pared.model._file import read_record, unpack_record, write_record
 from pared.table import Column, Encoder, Target, read_values, table_from_frame
 
 
@@ -70,8 +71,11 @@ class Model(Record, frozen=True, tag="model"):
         """Return the label or the number that the learner gives each row of coordinates."""
         if self.learner is None or self.target is None:
             raise ValueError("This model was fitted without a target. Use transform instead.")
-        answers: Any = self.learner.predict(coordinates) if len(coordinates) else []
-        if self.target.classes:
+        return self.labels(self.learner.predict(coordinates) if len(coordinates) else [])
+
+    def labels(self, answers: Any) -> NDArray[Any]:
+        """Return a learner's answers as the user wrote them: labels in place of class codes."""
+        if self.target and self.target.classes:
             answers = np.array(self.target.classes).take(answers)
         return np.asarray(answers)
 
@@ -89,3 +93,8 @@ def load(path: str | os.PathLike[str]) -> Model:
         If the file is missing, damaged, too large or from a newer pared.
     """
     return read_record(path, Model)
+
+
+def loads(data: bytes, name: str = "The model file") -> Model:
+    """Read a model file's bytes, as `load` reads the file. `name` is what errors call it."""
+    return unpack_record(io.BytesIO(data), name, Model)
