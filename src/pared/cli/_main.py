@@ -10,6 +10,7 @@ from pared.cli._cluster import cluster
 from pared.cli._demo import demo
 from pared.cli._embed import embed
 from pared.cli._fit import fit
+from pared.cli._serve import serve
 
 
 class _Mistake(click.ClickException):
@@ -31,7 +32,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[fit, apply, embed, demo, cluster],
+    commands=[fit, apply, embed, demo, serve, cluster],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="pared")

@@ -1,0 +1,163 @@
+"""What the service answers, beside `pared apply` and brute force."""
+
+import asyncio
+import csv
+import io
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import msgspec
+import numpy as np
+import pytest
+
+from pared.model import load
+from pared.service._batcher import Batcher
+from tests.processes import pared
+from tests.service.serving import GOLDEN_MODELS, corner_model, example, ok, refusal, saved, serving
+
+FILES = sorted(GOLDEN_MODELS.glob("*.pared"))  # One of every kind of map and learner.
+
+
+@pytest.fixture(scope="module")
+def api(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("node")) as client:
+        yield client
+
+
+def publish(api, name, path):
+    ok(api.put(f"/v1/models/{name}", content=path.read_bytes()))
+    return f"/v1/models/{name}"
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_answers_equal_those_of_apply(api, path, tmp_path):
+    rows = json.loads(path.with_suffix(".json").read_text())["rows"]
+    with (tmp_path / "rows.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+    output = pared("apply", path, tmp_path / "rows.csv", "--coordinates").stdout
+    applied = list(csv.DictReader(io.StringIO(output)))
+    predictions = [each.pop("prediction") for each in applied if "prediction" in each]
+    coordinates = [list(map(float, each.values())) for each in applied]
+
+    model = publish(api, path.stem, path)
+    as_text = list(csv.DictReader(io.StringIO((tmp_path / "rows.csv").read_text())))
+    for given, part in (rows, slice(None)), (as_text, slice(None)), (rows, slice(1, 2)):
+        body = {"rows": given[part]}
+        answer = ok(api.post(f"{model}/transform", json=body))
+        np.testing.assert_allclose(answer["coordinates"], coordinates[part], atol=1e-10)
+        response = api.post(f"{model}/predict", json=body)
+        if not predictions:
+            assert "without a target" in refusal(response, 422)
+        elif load(path).target.classes:
+            assert list(map(str, ok(response)["predictions"])) == predictions[part]
+        else:
+            assert ok(response)["predictions"] == pytest.approx(list(map(float, predictions[part])))
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_examples_count_as_if_the_learner_had_been_given_them(api, path):
+    rows, fitted = json.loads(path.with_suffix(".json").read_text())["rows"], load(path)
+    added, queries = rows[: len(rows) // 2], rows[len(rows) // 2 :]
+    classes = fitted.target.classes if fitted.target else ()
+    targets = np.arange(len(added)) % (len(classes) or 99)
+    labels = [classes[code] for code in targets] if classes else targets.tolist()
+    model = publish(api, f"{path.stem}-more", path)
+    put = [{"id": f"e{j}", "row": row, "label": labels[j]} for j, row in enumerate(added)]
+    ok(api.post(f"{model}/examples", json={"put": put}))
+
+    points, ids, learner = fitted.transform(added), [each["id"] for each in put], fitted.learner
+    if hasattr(learner, "rows"):
+        ids = [f"fitted:{row}" for row in range(len(learner.rows))] + ids
+        labels = fitted.labels(learner.targets).tolist() + labels
+        points, targets = np.vstack([learner.rows, points]), np.append(learner.targets, targets)
+        learner = msgspec.structs.replace(learner, rows=points, targets=targets)
+    lists = ok(api.post(f"{model}/neighbors", json={"rows": queries, "k": 1000}))["neighbors"]
+    for found, query in zip(lists, fitted.transform(queries), strict=True):
+        distances = np.linalg.norm(points - query, axis=1)
+        assert [each["distance"] for each in found] == pytest.approx(sorted(distances), abs=1e-9)
+        assert {each["id"]: (each["distance"], each["label"]) for each in found} == {
+            id: (pytest.approx(distance, abs=1e-9), label)
+            for id, distance, label in zip(ids, distances, labels, strict=True)
+        }
+    if learner:
+        expected = msgspec.structs.replace(fitted, learner=learner).predict(queries).tolist()
+        answer = ok(api.post(f"{model}/predict", json={"rows": queries}))
+        assert answer["predictions"] == pytest.approx(expected)
+
+
+def test_each_read_sees_the_write_before_it(api, tmp_path):
+    model = publish(api, "seen", saved(corner_model(), tmp_path))
+
+    def predict():
+        return ok(api.post(f"{model}/predict", json={"rows": [{"x": 1, "y": 0}]}))
+
+    assert predict() == {"predictions": ["low"]}
+    assert ok(api.put(f"{model}/examples/a/é", json=example(1)))["added"] == 1
+    assert predict() == {"predictions": ["high"]}
+    assert ok(api.get(f"{model}/examples/a/é")) == example(1)
+    assert ok(api.put(f"{model}/examples/a/é", json=example(9)))["replaced"] == 1
+    assert predict() == {"predictions": ["low"]}
+    ok(api.put(f"{model}/examples/b", json=example(1, label="HIGH")))
+    assert ok(api.post(f"{model}/neighbors", json={"rows": [{"x": 1, "y": 0}]})) == {
+        "neighbors": [[{"id": "b", "distance": 0, "label": "high"}]]
+    }
+    assert [ok(api.delete(f"{model}/examples/b"))["deleted"] for _ in range(2)] == [1, 0]
+    assert predict() == {"predictions": ["low"]}
+
+
+def test_no_rows_and_no_neighbours_are_empty_lists(api, tmp_path):
+    model = publish(api, "empty", saved(corner_model(linear=True), tmp_path))
+    assert ok(api.post(f"{model}/predict", json={"rows": []})) == {"predictions": []}
+    answer = ok(api.post(f"{model}/neighbors", json={"rows": [{"x": 1, "y": 0}]}))
+    assert answer == {"neighbors": [[]]}
+
+
+def test_an_unseen_category_is_noted_for_the_request_that_has_it(api):
+    path = GOLDEN_MODELS / "pca.pared"
+    model, [row, *_] = (
+        publish(api, "noted", path),
+        json.loads(path.with_suffix(".json").read_text())["rows"],
+    )
+    rows = [row | {"shade": "mauve"}, row] * 200
+    [note] = ok(api.post(f"{model}/predict", json={"rows": rows}))["notes"]
+    assert "'shade' has 200 cells with an unseen category, such as 'mauve'" in note
+    assert "notes" not in ok(api.post(f"{model}/predict", json={"rows": [row]}))
+
+
+def test_concurrent_callers_get_their_own_answers_and_their_own_errors(api, tmp_path):
+    model = publish(api, "crowd", saved(corner_model(), tmp_path))
+
+    def ask(number):
+        rows = [{"x": number, "y": row} for row in range(1 + number % 3 * 150)]
+        if number % 5 == 0:
+            rows[-1]["x"] = f"bad {number}"
+        response = api.post(f"{model}/transform", json={"rows": rows})
+        if number % 5:
+            assert ok(response)["coordinates"] == [list(row.values()) for row in rows]
+        else:
+            assert f"rows[{len(rows) - 1}]: column 'x' holds 'bad {number}'" in refusal(
+                response, 422
+            )
+
+    with ThreadPoolExecutor(12) as pool:
+        list(pool.map(ask, range(120)))
+
+
+def test_what_arrives_together_shares_a_bounded_call():
+    sizes = []
+
+    def halve(numbers):
+        sizes.append(len(numbers))
+        return [1 / number for number in numbers]
+
+    async def ask():
+        batcher = Batcher(halve)
+        futures = [batcher.submit(number, 1, 10) for number in [*range(1, 300), 0]]
+        return await asyncio.gather(*futures, return_exceptions=True)
+
+    *results, error = asyncio.run(ask())
+    assert sizes[:2] == [256, 44]
+    assert results == [1 / number for number in range(1, 300)]
+    assert isinstance(error, ZeroDivisionError)
