@@ -13,7 +13,9 @@ from pared.raft.net import (
     Node,
     RefusedError,
     StoppedError,
+    connect,
 )
+from pared.raft.replicated import Replicated, command, query
 
 __all__ = [
     "AsyncClient",
@@ -21,7 +23,11 @@ __all__ = [
     "CommandError",
     "Node",
     "RefusedError",
+    "Replicated",
     "Settings",
     "StateMachine",
     "StoppedError",
+    "command",
+    "connect",
+    "query",
 ]

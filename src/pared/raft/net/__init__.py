@@ -8,6 +8,7 @@ from pared.raft.net._client import AsyncClient, server_status
 from pared.raft.net._errors import ClusterTimeoutError, CommandError, RefusedError
 from pared.raft.net._loop_thread import LoopThread
 from pared.raft.net._node import Node
+from pared.raft.net._remote import connect
 from pared.raft.net._wire import MAX_COMMAND_BYTES
 from pared.raft.replica import Status, StoppedError
 
@@ -27,6 +28,7 @@ __all__ = [
     "RefusedError",
     "Status",
     "StoppedError",
+    "connect",
     "is_loopback",
     "make_certificates",
     "server_status",

@@ -2,8 +2,6 @@
 
 import asyncio
 import math
-import os
-import ssl
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from typing import Self, TypeVar
@@ -19,6 +17,7 @@ from pared.raft.net._errors import ClusterTimeoutError, CommandError, RefusedErr
 from pared.raft.net._line import TICK_SECONDS, Channel, Line
 from pared.raft.net._outbox import BUSY_SECONDS, QueryOutbox
 from pared.raft.net._session import CommandOutbox
+from pared.raft.net._tls import Certs, Role
 from pared.raft.net._wire import (
     PROTOCOL_VERSION,
     AnyReply,
@@ -38,7 +37,6 @@ from pared.raft.net._wire import (
 )
 from pared.raft.replica import Busy, Done, Failure, Refused, Status, Transfer
 
-Certs = str | os.PathLike[str] | None
 Expected = TypeVar("Expected")
 
 _decode = msgspec.msgpack.Decoder(Tell).decode
@@ -59,6 +57,8 @@ class AsyncClient:
         Seconds until a call raises `ClusterTimeoutError`.
     """
 
+    _role: Role = "client"
+
     def __init__(
         self,
         addresses: str | Iterable[str] = DEFAULT_ADDRESS,
@@ -70,13 +70,11 @@ class AsyncClient:
         listed = addresses.replace(",", " ").split() if isinstance(addresses, str) else [*addresses]
         if not listed:
             raise InputError("A client needs the address of at least one server.")
-        if not timeout > 0:
-            raise InputError(f"timeout must be above 0 seconds, not {timeout!r}.")
-        self._tls = None if certs is None else self._load(certs)
+        self._tls = _tls.context(certs, self._role, accepts=False)
         for address in listed:
             check_address(address, has_tls=certs is not None)
         self._hello = Hello(PROTOCOL_VERSION, kind)
-        self.timeout = timeout
+        self.timeout = checked_timeout(timeout)
         self._line = Line(listed, self._connect, self._on_found, self._on_refused)
         self._commands = CommandOutbox(self._line, timeout, self._start_ticking)
         self._queries = QueryOutbox(self._line, timeout, self._start_ticking)
@@ -254,9 +252,6 @@ class AsyncClient:
         for news in self._seekers:
             news.put_nowait(error)
 
-    def _load(self, certs: str | os.PathLike[str]) -> ssl.SSLContext:
-        return _tls.context(certs, "client", accepts=False)
-
     async def _connect(
         self, address: str, on_tell: Callable[[Tell], None], on_close: Callable[[], None]
     ) -> Channel:
@@ -268,7 +263,7 @@ class AsyncClient:
 async def server_status(address: str, certs: Certs = None, timeout: float = 2.0) -> Status:
     """Return one server's own view, whether or not it leads."""
     replies: asyncio.Queue[Tell | None] = asyncio.Queue()
-    tls = None if certs is None else _tls.context(certs, "client", accepts=False)
+    tls = _tls.context(certs, "client", accepts=False)
     try:
         async with asyncio.timeout(timeout):
             connection, _ = await dial(address, tls, Hello(PROTOCOL_VERSION, kind=None))
@@ -283,6 +278,12 @@ async def server_status(address: str, certs: Certs = None, timeout: float = 2.0)
     if tell is None:
         raise ConnectionError(f"{address} hung up.")
     return _expect(tell.reply, Reported).status
+
+
+def checked_timeout(seconds: float) -> float:
+    if not seconds > 0:
+        raise InputError(f"timeout must be above 0 seconds, not {seconds!r}.")
+    return seconds
 
 
 def _expect(reply: AnyReply, expected: type[Expected]) -> Expected:

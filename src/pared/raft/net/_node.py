@@ -3,37 +3,34 @@
 import asyncio
 import contextlib
 import os
-import random
 from collections.abc import Mapping
 from typing import Generic, Self, TypeVar
 
-from pared._errors import InputError
 from pared.callables import noncopyable
 from pared.raft._machine import StateMachine
 from pared.raft.core import Settings
-from pared.raft.net import _tls
 from pared.raft.net._addresses import (
     DEFAULT_ADDRESS,
-    check_address,
-    check_id,
-    check_members,
-    is_wildcard,
     join_address,
     split_address,
 )
-from pared.raft.net._client import AsyncClient, Certs
+from pared.raft.net._client import AsyncClient, checked_timeout
 from pared.raft.net._driver import Driver, OnReply
 from pared.raft.net._errors import ClusterTimeoutError
-from pared.raft.net._identity import Identity, check_kind
+from pared.raft.net._identity import Identity
 from pared.raft.net._lanes import Pacer
 from pared.raft.net._listener import bind
 from pared.raft.net._loop_thread import LoopThread
 from pared.raft.net._own_client import OwnClient
+from pared.raft.net._remote import Remote
 from pared.raft.net._server import Duty, Server
+from pared.raft.net._setup import Setup
+from pared.raft.net._tls import Certs
 from pared.raft.replica import Replica, Status
-from pared.raft.storage import FileDisk, Storage
+from pared.raft.replicated import Replicated, route_calls, state_machine_of
+from pared.raft.storage import FileDisk
 
-Machine = TypeVar("Machine", bound=StateMachine)
+Machine = TypeVar("Machine", bound=StateMachine | Replicated)
 
 
 @noncopyable
@@ -43,7 +40,7 @@ class Node(Generic[Machine]):
     Parameters
     ----------
     machine
-        The state to replicate, as it is before any command.
+        A `StateMachine` or a `Replicated`, as it is before any command.
     data
         The directory for the log and snapshots. If it holds a cluster, the node resumes as a
         member of that one, whatever `peers` and `join` say.
@@ -77,17 +74,18 @@ class Node(Generic[Machine]):
     ) -> None:
         self.machine = machine
         self.id = id
-        self._peers = dict(peers or {})
-        self.address = listen or self._peers.get(id, DEFAULT_ADDRESS)
-        self._data = os.fspath(data)
-        self._joins = join
-        self._certs = certs
-        self._settings = settings or Settings()
-        self._timeout = timeout
+        founders = dict(peers or {})
+        self.address = listen or founders.get(id, DEFAULT_ADDRESS)
+        self._setup = Setup(
+            id, self.address, os.fspath(data), founders, join, certs, settings or Settings()
+        )
+        self._timeout = checked_timeout(timeout)
+        self._pacer = Pacer()
         self._duties: list[Duty] = []
         self._server: Server | None = None
         self._closing: asyncio.Task[None] | None = None
-        self._check_options()
+        self._remote: Remote | None = None
+        self._machine = self._adapt(machine)
 
     async def __aenter__(self) -> Self:
         await self.start()
@@ -102,6 +100,8 @@ class Node(Generic[Machine]):
         with contextlib.ExitStack() as on_error:
             self._thread = LoopThread()
             on_error.callback(self._thread.close)
+            if self._remote is not None:
+                self._remote.thread = self._thread
             self._thread.run(self.start())
             on_error.pop_all()
         return self
@@ -148,23 +148,22 @@ class Node(Generic[Machine]):
         """Recover from the data directory, and listen. It does not wait for an election."""
         if self._server is not None:
             raise RuntimeError("A node runs once. Make another, around a fresh state machine.")
-        certs, self._pacer = self._certs, Pacer()
-        tls = None
-        if certs is not None:
-            tls = (
-                _tls.context(certs, "node", accepts=True),
-                _tls.context(certs, "node", accepts=False),
-            )
         with contextlib.ExitStack() as on_error:
-            disk = on_error.enter_context(FileDisk(self._data))
+            disk = on_error.enter_context(FileDisk(self._setup.data))
             claimed = on_error.enter_context(bind(self.address))
             self.address = join_address(split_address(self.address)[0], claimed.getsockname()[1])
             replica, identity = await self._recover_in_thread(disk)
-            self._server = Server(replica, self.machine, identity, claimed, tls, self._duties)
+            self._server = Server(
+                replica, self._machine, identity, claimed, self._setup, self._duties
+            )
             self._resources = on_error.pop_all()
         own_address = replica.status().addresses.get(self.id, self.address)
         self._client = OwnClient(
-            self._server.reception, own_address, self.machine.kind, certs, self._timeout
+            self._server.reception,
+            own_address,
+            self._machine.kind,
+            self._setup.certs,
+            self._timeout,
         )
         self._closing = asyncio.create_task(self._close_when_stopped(self._server))
 
@@ -185,20 +184,15 @@ class Node(Generic[Machine]):
         if error := stopped.result():
             raise error
 
-    def _check_options(self) -> None:
-        has_tls = self._certs is not None
-        check_id(self.id)
-        check_address(self.address, has_tls)
-        check_members(self._peers, has_tls)
-        if self._peers and self._joins:
-            raise InputError("Give --peers to found a cluster or --join to be added, not both.")
-        if self._peers and self.id not in self._peers:
-            raise InputError(
-                f"--peers names {', '.join(self._peers)}, but this server's --id is {self.id!r}. "
-                "List every founder, this one too."
-            )
-        if not self._timeout > 0:
-            raise InputError(f"timeout must be above 0 seconds, not {self._timeout!r}.")
+    def _adapt(self, machine: object) -> StateMachine:
+        if isinstance(machine, StateMachine):
+            return machine
+        if not isinstance(machine, Replicated):
+            raise TypeError(f"A node needs a StateMachine or Replicated instance, not {machine!r}.")
+        adapter = state_machine_of(machine)
+        self._remote = Remote(type(machine), lambda: self.client)
+        route_calls(machine, self._remote)
+        return adapter
 
     def _started(self) -> Server:
         if self._server is None:
@@ -206,7 +200,8 @@ class Node(Generic[Machine]):
         return self._server
 
     async def _recover_in_thread(self, disk: FileDisk) -> tuple[Replica[OnReply], Identity]:
-        recovery = asyncio.ensure_future(asyncio.to_thread(self._recover, disk))
+        arguments = disk, self._machine, self.address, self._pacer
+        recovery = asyncio.ensure_future(asyncio.to_thread(self._setup.recover, *arguments))
         try:
             return await asyncio.shield(recovery)
         except asyncio.CancelledError:
@@ -214,26 +209,6 @@ class Node(Generic[Machine]):
             self._pacer.is_stopping = True
             await asyncio.gather(recovery, return_exceptions=True)
             raise
-
-    def _recover(self, disk: FileDisk) -> tuple[Replica[OnReply], Identity]:
-        chance = random.SystemRandom()
-        storage = Storage(disk, self.id, None, self._settings, chance, self._pacer)
-        check_kind(storage, self.machine.kind, self._data)
-        replica: Replica[OnReply] = Replica(storage, self.machine, self._settings, chance)
-        is_new = replica.status().last_index == 0 and not self._joins
-        founders = self._founders() if is_new else {}
-        identity = Identity(storage, self.machine.kind, founders)
-        if identity.was_founded_by(founders):
-            replica.found(founders)
-        return replica, identity
-
-    def _founders(self) -> dict[str, str]:
-        if not self._peers and is_wildcard(split_address(self.address)[0]):
-            raise InputError(
-                f"Nobody can reach a server at {self.address}. "
-                f"Say where they can, with --peers {self.id}=HOST:PORT."
-            )
-        return self._peers or {self.id: self.address}
 
     async def _close_when_stopped(self, server: Server) -> None:
         with self._resources:

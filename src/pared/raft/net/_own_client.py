@@ -1,27 +1,24 @@
 """A node's own client, which reaches that node without a socket and the others like anyone."""
 
 import asyncio
-import os
-import ssl
 from collections.abc import Callable
 
-from pared.raft.net import _tls
-from pared.raft.net._client import AsyncClient, Certs
+from pared.raft.net._client import AsyncClient
 from pared.raft.net._line import Channel
 from pared.raft.net._reception import Reception
+from pared.raft.net._tls import Certs
 from pared.raft.net._wire import Ask, Tell
 
 
 class OwnClient(AsyncClient):
+    _role = "node"
+
     def __init__(
         self, reception: Reception, address: str, kind: str, certs: Certs, timeout: float
     ) -> None:
         super().__init__([address], kind=kind, certs=certs, timeout=timeout)
         self._reception = reception
         self._own_address = address
-
-    def _load(self, certs: str | os.PathLike[str]) -> ssl.SSLContext:
-        return _tls.context(certs, "node", accepts=False)
 
     async def _connect(
         self, address: str, on_tell: Callable[[Tell], None], on_close: Callable[[], None]

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import socket
-import ssl
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any
 
@@ -15,6 +14,7 @@ from pared.raft.net._journal import Journal
 from pared.raft.net._listener import Listener
 from pared.raft.net._peers import Peers
 from pared.raft.net._reception import Reception
+from pared.raft.net._setup import Setup
 from pared.raft.replica import Busy, Replica, Reply, Transfer
 
 HANDOVER_SECONDS = 1.0
@@ -31,15 +31,15 @@ class Server:
         machine: StateMachine,
         identity: Identity,
         claimed: socket.socket,
-        tls: tuple[ssl.SSLContext, ssl.SSLContext] | None,
+        setup: Setup,
         duties: Sequence[Duty],
     ) -> None:
-        accepting, dialling = tls or (None, None)
+        accepting, dialling = setup.tls(accepts=True), setup.tls(accepts=False)
         self._raft = replica.raft
         self.driver = Driver(replica, identity)
-        self.reception = Reception(self.driver, machine, has_tls=tls is not None)
+        self.reception = Reception(self.driver, machine, has_tls=accepting is not None)
         self._peers = Peers(self.driver, identity, dialling)
-        max_request_bytes = self._raft.state.settings.max_request_bytes
+        max_request_bytes = setup.settings.max_request_bytes
         self.listener = Listener(
             claimed, accepting, identity, self._peers, self.reception, max_request_bytes
         )

@@ -7,13 +7,16 @@ from typing import Any, Literal
 
 from pared._errors import InputError
 
+Certs = str | os.PathLike[str] | None
 Role = Literal["node", "client"]
 
 AUTHORITY_FILE = "ca.pem"
 
 
-def context(certs: str | os.PathLike[str], role: Role, *, accepts: bool) -> ssl.SSLContext:
+def context(certs: Certs, role: Role, *, accepts: bool) -> ssl.SSLContext | None:
     """Return the settings for accepting connections, or for making them."""
+    if certs is None:
+        return None
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER if accepts else ssl.PROTOCOL_TLS_CLIENT)
     tls.minimum_version = ssl.TLSVersion.TLSv1_3
     # Whoever the authority certified as a server is one of ours, wherever it has moved to.

@@ -52,7 +52,7 @@ class Failure(Struct, frozen=True, array_like=True):
         return MAX_FAILURE_CHARACTERS
 
 
-def failure_of(error: Exception) -> Failure:
+def failure_of(error: BaseException) -> Failure:
     # A lone surrogate in the text would make every later snapshot fail to encode.
     message = str(error)[:MAX_FAILURE_CHARACTERS].encode(errors="replace").decode()
     return Failure(type(error).__name__, message)

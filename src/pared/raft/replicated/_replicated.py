@@ -1,0 +1,134 @@
+"""The base class, and the decorators that say which methods go through the cluster."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, ClassVar, Concatenate, NamedTuple, ParamSpec, Self, TypeVar
+
+Instance = TypeVar("Instance", bound="Replicated")
+Parameters = ParamSpec("Parameters")
+
+
+class Call(NamedTuple):
+    method: Callable[..., Any]
+    is_command: bool
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+
+Route = Callable[[Call], Any]
+
+
+class Replicated:
+    """A class whose attributes are the same on every server of a cluster.
+
+    Mark the methods that change them with `@command`, and those that read them with `@query`.
+    Inside `with Node(instance, ...)` a call waits for the cluster, and inside `async with` it is
+    awaited. Without a node it is an ordinary call, which suits unit tests.
+
+    The constructor must build the same state on every server, and a command must depend on its
+    arguments and that state alone. A renamed class keeps its data by `class New(Replicated,
+    kind="Old")`.
+
+    Examples
+    --------
+    >>> from pared.raft import Node
+    >>> class Total(Replicated):
+    ...     total = 0
+    ...
+    ...     @command
+    ...     def add(self, amount):
+    ...         self.total += amount
+    ...         return self.total
+    >>> total = Total()
+    >>> with Node(total, "data", listen="127.0.0.1:0"):
+    ...     total.add(5)
+    5
+    """
+
+    __slots__ = "__dict__", "__weakref__", "_pared_route"
+
+    _pared_kind: ClassVar[str] = ""
+    _pared_route: Route | None
+
+    def __init_subclass__(cls, kind: str | None = None, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if vars(cls).get("__slots__"):
+            raise TypeError(f"{cls.__name__} cannot have __slots__: snapshots would miss them.")
+        cls._pared_kind = kind or cls._pared_kind or cls.__name__
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        instance = super().__new__(cls)
+        route_calls(instance, None)
+        return instance
+
+    def __setattr__(self, name: str, value: object) -> None:
+        _check_may_change(self, name)
+        super().__setattr__(name, value)
+
+    def __delattr__(self, name: str) -> None:
+        _check_may_change(self, name)
+        super().__delattr__(name)
+
+
+def command(
+    method: Callable[Concatenate[Instance, Parameters], Any],
+) -> Callable[Concatenate[Instance, Parameters], Any]:
+    """Mark a method that changes the state. A call runs once on every server, in the same order.
+
+    If it raises, its caller gets the exception, and what it had changed stays changed everywhere.
+    """
+    return _routed(method, is_command=True)
+
+
+def query(
+    method: Callable[Concatenate[Instance, Parameters], Any],
+) -> Callable[Concatenate[Instance, Parameters], Any]:
+    """Mark a method that only reads. A call sees every command that has returned anywhere."""
+    return _routed(method, is_command=False)
+
+
+def kind_of(cls: type[Replicated]) -> str:
+    return cls._pared_kind
+
+
+def route_calls(instance: Replicated, route: Route | None) -> None:
+    """Give the calls of marked methods to `route`, and forbid assignment. None undoes both."""
+    object.__setattr__(instance, "_pared_route", route)
+
+
+def is_routed(instance: Replicated) -> bool:
+    return instance._pared_route is not None
+
+
+def marked_methods(cls: type[Replicated], *, is_command: bool) -> dict[str, Callable[..., Any]]:
+    """Return the commands or the queries, as they were written."""
+    marks = (
+        vars(each).get("_pared_mark") for _, each in inspect.getmembers(cls, inspect.isfunction)
+    )
+    return {method.__name__: method for method, flag in filter(None, marks) if flag is is_command}
+
+
+def _routed(method: Callable[..., Any], *, is_command: bool) -> Callable[..., Any]:
+    deferring = inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction
+    if not inspect.isfunction(method) or any(test(method) for test in deferring):
+        raise TypeError(
+            f"A command or query must be a plain method, which runs to its end at once, "
+            f"not {method!r}."
+        )
+
+    @functools.wraps(method)
+    def call(self: Replicated, /, *args: Any, **kwargs: Any) -> Any:
+        if self._pared_route is None:
+            return method(self, *args, **kwargs)
+        return self._pared_route(Call(method, is_command, args, kwargs))
+
+    vars(call)["_pared_mark"] = method, is_command
+    return call
+
+
+def _check_may_change(instance: Replicated, name: str) -> None:
+    if instance._pared_route is not None:
+        raise AttributeError(
+            f"Only a @command may change {name!r}, or this server would differ from the others."
+        )
