@@ -10,6 +10,7 @@ from pared.cli._cluster import cluster
 from pared.cli._demo import demo
 from pared.cli._embed import embed
 from pared.cli._fit import fit
+from pared.cli._kv import kv
 from pared.cli._serve import serve
 
 

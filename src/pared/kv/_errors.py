@@ -1,0 +1,23 @@
+"""What the store refuses or reports, beyond the errors of `pared.raft`."""
+
+from pared._errors import InputError
+
+
+class LimitError(InputError):
+    """A key, value, number or transaction is of the wrong type or size. Nothing changed."""
+
+
+class NotANumberError(InputError):
+    """The key to increment holds something else. Nothing changed."""
+
+
+class LeaseLostError(RuntimeError):
+    """A lease has ended, or can no longer be trusted. So has a lock that rested on it."""
+
+
+class WatchBehindError(RuntimeError):
+    """The changes that a watch needs next have left the history. List again, and watch anew."""
+
+
+class LockTimeoutError(TimeoutError):
+    """Somebody else held the lock for the whole wait."""
