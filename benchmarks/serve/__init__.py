@@ -1,0 +1,1 @@
+"""`pared serve` beside scikit-learn behind FastAPI, and with a million examples."""
