@@ -28,16 +28,21 @@ def noncopyable(cls: _Class) -> _Class:
     Traceback (most recent call last):
     TypeError: Connection.__copy__(self) is deleted (declared ...): Connection is @noncopyable...
     """
-    if not isinstance(cls, type):
-        raise TypeError(f"@noncopyable goes on a class, not on {cls!r}")
-    for name, parameters in _WAYS_TO_COPY.items():
-        setattr(cls, name, _refuser(cls, f"{cls.__qualname__}.{name}({parameters})"))
+    forbid_copies(cls, "@noncopyable")
     return cls
 
 
-def _refuser(cls: type, signature: str) -> Callable[..., NoReturn]:
-    def refuse(self: object, *arguments: object) -> NoReturn:
-        reason = f"{cls.__name__} is @noncopyable, so it cannot be copied or pickled"
-        raise refusal(signature, cls, reason)
+def forbid_copies(cls: type, decorator: str) -> None:
+    """Delete every way to copy an instance, on behalf of the decorator that errors will name."""
+    if not isinstance(cls, type):
+        raise TypeError(f"{decorator} goes on a class, not on {cls!r}")
+    reason = f"{cls.__name__} is {decorator}, so it cannot be copied or pickled"
 
-    return refuse
+    def refuser(signature: str) -> Callable[..., NoReturn]:
+        def refuse(self: object, *arguments: object) -> NoReturn:
+            raise refusal(signature, cls, reason)
+
+        return refuse
+
+    for name, parameters in _WAYS_TO_COPY.items():
+        setattr(cls, name, refuser(f"{cls.__qualname__}.{name}({parameters})"))
