@@ -4,6 +4,7 @@ from random import Random
 
 import msgspec
 
+from pared.callables import noncopyable
 from pared.raft.core import Peer, Settings, Stored
 from pared.raft.storage import _files, _segment, _snapshot_store
 from pared.raft.storage._disk import Disk
@@ -23,6 +24,7 @@ class Identity(msgspec.Struct, frozen=True):
     incarnation: int
 
 
+@noncopyable
 class Storage:
     """The data directory of `node`, which is created on an empty disk.
 

@@ -9,11 +9,13 @@ from typing import Self
 
 import filelock
 
+from pared.callables import noncopyable
 from pared.raft.storage._errors import StorageError
 
 _LOCK = "lock"
 
 
+@noncopyable  # Closing a copy would unlock the directory under the original.
 class FileDisk:
     """A `Disk` on a directory, which it creates if need be and keeps locked until it is closed."""
 

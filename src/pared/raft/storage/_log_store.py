@@ -4,6 +4,7 @@ from collections import deque
 
 import msgspec
 
+from pared.callables import noncopyable
 from pared.raft.core import Entry, HardState, Snapshot, Stored, Write
 from pared.raft.storage._disk import Disk
 from pared.raft.storage._errors import DamagedError
@@ -29,6 +30,7 @@ _decode_opening = msgspec.msgpack.Decoder(_Opening).decode
 _decode = msgspec.msgpack.Decoder(Write).decode
 
 
+@noncopyable  # A copy would go on appending from its own idea of where the log ends.
 class LogStore:
     """Call `recover` first, and then `write` from one thread at a time."""
 
