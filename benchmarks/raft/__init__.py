@@ -1,0 +1,1 @@
+"""pared's Raft beside etcd and PySyncObj, each as three processes on loopback."""
