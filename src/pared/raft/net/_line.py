@@ -7,7 +7,7 @@ from typing import Protocol
 
 from pared.raft.net._connection import trouble_with
 from pared.raft.net._errors import RefusedError
-from pared.raft.net._wire import AnyReply, AnyRequest, Ask, Forget, Leading, Probe, Tell
+from pared.raft.net._wire import AnyReply, AnyRequest, Ask, Elsewhere, Forget, Leading, Probe, Tell
 from pared.raft.replica import NotLeader
 
 TICK_SECONDS = 0.05
@@ -133,10 +133,15 @@ class Line:
 
     def _next_address(self) -> str:
         self._address, self._hint = self._hint or self._addresses[0], None
-        if self._address in self._addresses:
-            self._addresses.remove(self._address)
-            self._addresses.append(self._address)
+        self._try_last(self._address)
         return self._address
+
+    def _try_last(self, address: str) -> None:
+        self._addresses = [*(each for each in self._addresses if each != address), address]
+
+    def _learn(self, addresses: Sequence[str]) -> None:
+        """Knowing every member lets a client outlive all those that it was given."""
+        self._addresses += [each for each in addresses if each not in self._addresses]
 
     async def _try(self, address: str) -> Leading | None:
         def on_close() -> None:
@@ -152,9 +157,9 @@ class Line:
         return reply if isinstance(reply, Leading) and self._channel is channel else None
 
     def _settle(self, leader: Leading) -> None:
-        # Knowing every member lets a client outlive all those that it was given.
-        others = dict.fromkeys([*self._given, *leader.addresses])
-        self._addresses = [*(each for each in others if each != self._address), self._address]
+        self._addresses = self._given[:]
+        self._learn(leader.addresses)
+        self._try_last(self._address)
         self.leader, self._search = leader, None
         self.trouble = f"{leader.id} leads, but may lack a majority or a working disk"
         self._on_found(leader)
@@ -162,14 +167,20 @@ class Line:
     def _on_tell(self, tell: Tell) -> None:
         reply = tell.reply
         if type(reply) is NotLeader:
-            self._hint = reply.address
-            if reply.address is None:
-                self.trouble = f"{self._address} knows of no leader, so a majority may be down"
-            self._drop()
+            self._follow(reply.address)
+        elif type(reply) is Elsewhere:
+            self._learn(reply.addresses)
+            self._follow(reply.leader_address)
         elif on_reply := self._pending.pop(tell.id, None):
             if type(reply) is not Leading:
                 self._patience_ticks = _PATIENCE_TICKS
             on_reply(reply)
+
+    def _follow(self, leader_address: str | None) -> None:
+        self._hint = leader_address
+        if leader_address is None:
+            self.trouble = f"{self._address} knows of no leader, so a majority may be down"
+        self._drop()
 
     def _be_more_patient(self) -> None:
         """A slow link would otherwise be given up each time, partway through a large request."""

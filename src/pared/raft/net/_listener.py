@@ -15,7 +15,7 @@ from pared.raft.net._connection import Connection
 from pared.raft.net._identity import Identity
 from pared.raft.net._peers import Peers
 from pared.raft.net._reception import Reception
-from pared.raft.net._wire import Ask, Hello, Welcome
+from pared.raft.net._wire import MAX_COMMAND_BYTES, Ask, Hello, Welcome
 
 MAX_CLIENTS = 10_000
 MAX_GREETINGS = 128
@@ -24,7 +24,7 @@ MAX_CLIENT_BUFFER_BYTES = 512 << 20  # Of all clients together, unparsed or unse
 
 _RESERVED_FILES = 2 * MAX_GREETINGS + 128  # A node that cannot open its next segment stops.
 _AUDIT_TICKS = 25
-_ENVELOPE_BYTES = 64
+_ENVELOPE_BYTES = 1024
 _BACKLOG = 4096
 
 _decode = msgspec.msgpack.Decoder(Ask).decode
@@ -64,7 +64,7 @@ class Listener:
         self._identity = identity
         self._peers = peers
         self._reception = reception
-        self._max_frame_bytes = max_request_bytes + _ENVELOPE_BYTES
+        self._max_frame_bytes = max(max_request_bytes, MAX_COMMAND_BYTES) + _ENVELOPE_BYTES
         self._max_clients = _affordable_clients()
         self._greetings: dict[asyncio.Task[None], None] = {}  # Oldest first.
         self.clients: set[Connection] = set()

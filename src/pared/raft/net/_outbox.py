@@ -31,13 +31,14 @@ BUSY_SECONDS = 0.005
 
 
 class Group:
-    __slots__ = "deadline", "first_serial", "futures", "items", "sends", "size_bytes"
+    __slots__ = "deadline", "first_serial", "futures", "items", "replies", "sends", "size_bytes"
 
     def __init__(self, deadline: float, size_bytes: int = 0) -> None:
         self.deadline = deadline
         self.size_bytes = size_bytes
         self.items: list[bytes] = []
         self.futures: list[asyncio.Future[bytes]] = []
+        self.replies: list[AnyReply | None] = []  # To its last sending, so one at most.
         self.sends = 0
         self.first_serial = 0
 
@@ -106,6 +107,7 @@ class Outbox(abc.ABC):
             if not group.sends:
                 group.drop_cancelled()
             if group.items:
+                group.replies.clear()
                 self._flying.append(group)
                 self._flying_bytes += group.size_bytes
                 self._line.ask(self._request(group), partial(self._on_reply, self._epoch, group))
@@ -119,6 +121,7 @@ class Outbox(abc.ABC):
                 group.fail(partial(ClusterTimeoutError, reason, self._is_in_doubt(group)))
                 self._open = _FULL
                 self._send_soon()
+        self._settle()
 
     def refuse(self, error: RefusedError) -> None:
         """Fail what was never sent. The rest may have taken effect, and is left to time out."""
@@ -157,19 +160,25 @@ class Outbox(abc.ABC):
                 self._loop.call_soon(self.send)
 
     def _on_reply(self, epoch: int, group: Group, reply: AnyReply | None) -> None:
-        if epoch != self._epoch or not group.items:
-            return
-        is_oldest = group is self._flying[0]
-        if is_oldest and type(reply) is Answers:
-            group.answer(reply.answers)
-        elif is_oldest and type(reply) is Refused:
-            group.fail(partial(RefusedError, reply.message))
-        if group.items:
-            self._on_setback(reply)
-        else:
-            self._land()
-        if self._waiting:
-            self._send_soon(BUSY_SECONDS if type(reply) is Busy else 0)
+        if epoch == self._epoch:
+            group.replies.append(reply)
+            self._settle()
+
+    def _settle(self) -> None:
+        """Act on replies in the order of their requests, though refusals overtake answers."""
+        while self._flying and self._flying[0].replies:
+            group = self._flying[0]
+            reply = group.replies.pop()
+            if type(reply) is Answers:
+                group.answer(reply.answers)
+            elif type(reply) is Refused:
+                group.fail(partial(RefusedError, reply.message))
+            if group.items:
+                self._on_setback(reply)
+            else:
+                self._land()
+            if self._waiting:
+                self._send_soon(BUSY_SECONDS if type(reply) is Busy else 0)
 
     def _land(self) -> Group:
         self._flying_bytes -= self._flying[0].size_bytes

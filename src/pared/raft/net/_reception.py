@@ -15,6 +15,7 @@ from pared.raft.net._wire import (
     AnyReply,
     Ask,
     Backup,
+    Elsewhere,
     Forget,
     Index,
     Leading,
@@ -118,11 +119,11 @@ class Reception:
                 respond(reply)
 
     def _who_leads(self) -> AnyReply:
-        if self._raft.leadership is None:
-            return self._replica.redirection()
         state = self._raft.state
         configuration = state.log.configuration
         addresses = [member.address for member in configuration.members.values()]
+        if self._raft.leadership is None:
+            return Elsewhere(self._replica.redirection().address, addresses)
         return Leading(state.me.id, configuration.origin, addresses)
 
     def _read_index(self, respond: Respond) -> None:

@@ -41,6 +41,13 @@ class Leading(_Tagged, frozen=True):
     addresses: list[str]
 
 
+class Elsewhere(_Tagged, frozen=True):
+    """From a server that does not lead. Even one that was removed knows who took its place."""
+
+    leader_address: str | None
+    addresses: list[str]
+
+
 class Report(_Tagged, frozen=True):
     """Asks a server for its own status."""
 
@@ -87,7 +94,7 @@ class Pieces(_Tagged, frozen=True):
 
 
 AnyRequest = Request | Probe | Report | ReadIndex | Watch | Forget | Backup
-AnyReply = Reply | Leading | Reported | Index | Seen | Pieces
+AnyReply = Reply | Leading | Elsewhere | Reported | Index | Seen | Pieces
 
 
 class Ask(Struct, frozen=True, array_like=True, gc=False):
