@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from pared import InputError
 from pared.compare import METHODS, Scored, Skipped, compare
-from pared.compare._choice import Standing, choose
+from pared.compare._choice import Candidate, Standing, choose
 from pared.compare._folds import deal
 from pared.compare._method import Shape
 from pared.compare._plan import EFFORTS, Plan, Skip, plan_method
@@ -15,13 +15,6 @@ from pared.table import Encoder
 from tests.tables import dataset_of, planted
 
 FEW = ["none", "relieff", "pca"]
-
-
-@pytest.fixture
-def patch_method(monkeypatch):
-    return lambda name, **changes: monkeypatch.setitem(
-        METHODS, name, replace(METHODS[name], **changes)
-    )
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
@@ -45,7 +38,8 @@ def test_noise_scores_chance_although_its_best_candidate_looks_better():
     results = [compare(noise(seed), methods=FEW, effort="quick").result for seed in range(5)]
     # One table's score spreads by 0.07, so this allows two standard errors.
     assert np.mean([result.score for result in results]) == pytest.approx(0.5, abs=0.063)
-    assert np.mean([result.candidates[0].score for result in results]) > 0.563
+    assert min(result.candidates[0].score for result in results) > 0.5
+    assert np.mean([result.candidates[0].score - result.score for result in results]) > 0.03
 
 
 @pytest.mark.parametrize("n_rows", [100, 600])
@@ -56,8 +50,9 @@ def test_no_step_is_fitted_on_a_row_that_scores_it(n_rows, patch_method):
     compare(dataset, methods=["pca"], effort="quick")
 
     folds = deal(dataset, seed=0)
+    fitted = [each.dataset.kept_rows[each.rows] for each in seen]
     left_out = [
-        tuple(f for f in range(5) if not np.isin(folds.inside(f), each.rows).any()) for each in seen
+        tuple(f for f in range(5) if not np.isin(folds.inside(f), rows).any()) for rows in fitted
     ]
     if n_rows == 100:
         expected = [tuple({i: 0, j: 0}) for i in range(5) for j in range(i, 5)]
@@ -65,8 +60,8 @@ def test_no_step_is_fitted_on_a_row_that_scores_it(n_rows, patch_method):
         expected = [(0, 4), (1, 4), (2, 4), (3, 4), (4,)]
     assert sorted(left_out[:-1]) == sorted(expected)
     assert len(seen[-1].rows) == n_rows
-    for each in seen:
-        own = Encoder.fit(dataset.values[each.rows], dataset.categorical)
+    for each, rows in zip(seen, fitted, strict=True):
+        own = Encoder.fit(dataset.values[rows], dataset.categorical)
         np.testing.assert_array_equal(each.encoder.centers, own.centers)
 
 
@@ -104,14 +99,32 @@ def test_one_seed_gives_one_result_on_any_number_of_threads(tmp_path):
     assert other.result.baseline != first.result.baseline
 
 
+def standing(method, score, error, footprint, noise=0.01):
+    candidate = Candidate(Plan(METHODS[method], (1,), 100), 1, None)
+    return Standing(candidate, score, error, noise, footprint, [])
+
+
 def test_the_smallest_within_one_error_of_the_best_is_chosen():
     field = [
-        Standing("best", 0.90, 0.02, footprint=20),
-        Standing("close", 0.885, 0.001, footprint=6),
-        Standing("closer", 0.89, 0.001, footprint=6),
-        Standing("too far", 0.87, 0.5, footprint=2),
+        standing("none", 0.90, 0.02, footprint=20),
+        standing("pca", 0.885, 0.001, footprint=6),
+        standing("mds", 0.89, 0.001, footprint=6),
+        standing("lle", 0.87, 0.5, footprint=2),
     ]
-    assert choose(field).candidate == "closer"
+    assert choose(field).method == "mds"
+
+
+@pytest.mark.parametrize(("plain", "winner"), [(0.7, "none"), (0.4, "lasso")])
+def test_among_very_uncertain_scores_a_reduction_must_win_clearly(plain, winner):
+    lucky = standing("lasso", 0.9, 0.0, footprint=2, noise=0.1)
+    assert choose([standing("none", plain, 0.1, footprint=20), lucky]).method == winner
+    assert choose([lucky]).method == "lasso"
+
+
+def test_a_tiny_table_keeps_its_columns_and_says_why():
+    result = compare(dataset_of(planted(16, n_noise=1)), methods=FEW).result
+    assert (result.winner.method, result.score) == ("none", result.baseline)
+    assert any("too uncertain" in note for note in result.notes)
 
 
 def test_the_baseline_is_scored_but_cannot_win_unless_asked_for():
@@ -125,24 +138,28 @@ def test_the_baseline_is_scored_but_cannot_win_unless_asked_for():
 def test_a_costly_method_gets_a_sample_or_is_skipped():
     method = replace(METHODS["pca"], cost=lambda shape: shape.rows**2 * shape.columns * 1e-8)
     shape = Shape(rows=10_000, mapped_rows=10_000, columns=50, encoded=50, classes=2)
-    plan = plan_method(method, shape, EFFORTS["normal"], n_fits=4)
+    plan = plan_method(method, shape, seconds=1.5, size_step=2)
     assert isinstance(plan, Plan)
-    assert 1500 < plan.max_rows <= 1732  # Where the cost is a quarter of the budget.
-    assert isinstance(
-        plan_method(method, replace(shape, columns=10**5), EFFORTS["normal"], 4), Skip
-    )
+    assert 1500 < plan.max_rows <= 1732
+    assert isinstance(plan_method(method, replace(shape, columns=10**5), 1.5, 2), Skip)
+
+
+def test_every_method_runs_on_2000_rows_by_50_at_normal_effort():
+    shape = Shape(rows=1200, mapped_rows=2000, columns=50, encoded=50, classes=10)
+    seconds = EFFORTS["normal"].method_seconds / 10
+    assert all(isinstance(plan_method(each, shape, seconds, 2), Plan) for each in METHODS.values())
 
 
 def test_the_result_says_what_was_sampled_skipped_or_failed(patch_method):
     def fail(training, size):
-        raise ValueError("no luck")
+        raise RuntimeError("no luck")
 
     dataset = dataset_of(planted(400))
-    patch_method("relieff", cost=lambda shape: shape.rows * 1.5 / 4000)
+    patch_method("relieff", cost=lambda shape: shape.rows * EFFORTS["quick"].method_seconds / 2200)
     patch_method("pca", fit=fail)
     result, *_ = compare(dataset, methods=FEW, effort="quick")
     sampled = {c.method: c.sampled_rows for c in result.candidates if isinstance(c, Scored)}
-    assert sampled == {"none": None, "relieff": 259}
+    assert sampled == {"none": None, "relieff": 216}
     assert result.candidates[-1] == Skipped("pca", "it failed: no luck")
     with pytest.raises(InputError, match=r"None of the methods could run .*no luck"):
         compare(dataset, methods=["pca"], effort="quick")

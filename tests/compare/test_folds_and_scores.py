@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import r2_score, recall_score
 
 from pared import InputError
-from pared.compare._folds import deal
+from pared.compare._folds import NO_FOLD, deal
 from pared.compare._scoring import BalancedAccuracy, RSquared, pooled_score
-from pared.compare._training import sample_rows
+from pared.compare._training import Training, sample_rows
 from tests.tables import dataset_of, planted
 
 
@@ -38,6 +38,20 @@ def test_copies_are_found_among_few_values_and_few_rows(n_distinct, n_values):
     cells = np.random.default_rng(0).integers(n_values, size=(n_distinct, 16))
     frame = pl.DataFrame(cells).with_columns(outcome=np.arange(n_distinct) % 2)
     assert deal(dataset_of(pl.concat([frame] * 3)), seed=0).n_copies == 2 * n_distinct
+
+
+def test_a_copy_in_another_group_crosses_no_fold():
+    frame = planted().with_columns(site=np.arange(150) % 10)
+    copies = frame.head(40).with_columns(site=(pl.col("site") + 1) % 10)
+    dataset = dataset_of(pl.concat([frame, copies, frame.tail(5)]), group="site")
+    folds = deal(dataset, seed=0)
+    assert np.flatnonzero(folds.fold_of_row == NO_FOLD).tolist() == list(range(150, 190))
+    everything = Training.of(dataset, folds, folds.rows, seed=0)
+    inner = [(folds.rows[a], folds.rows[b]) for a, b in everything.inner_splits()]
+    for fitted, scored in [*inner, *((folds.outside(f), folds.inside(f)) for f in range(5))]:
+        assert len(scored) >= 30
+        assert not np.isin(dataset.values[scored, 0], dataset.values[fitted, 0]).any()
+        assert not np.isin(dataset.groups[scored], dataset.groups[fitted]).any()
 
 
 def test_replicates_of_an_experiment_are_not_copies():
@@ -95,3 +109,16 @@ def test_with_equal_folds_the_error_is_that_of_a_mean():
     fold_scores = (truth == predicted).reshape(5, 20).mean(axis=1)
     _, error = pooled_score(BalancedAccuracy(2), tallies)
     assert error == pytest.approx(fold_scores.std(ddof=1) / np.sqrt(5))
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_the_noise_of_a_score_is_its_spread_over_fresh_rows(task):
+    rng = np.random.default_rng(0)
+    if task == "classification":
+        truth, scoring = (np.arange(400) % 4 > 0).astype(int), BalancedAccuracy(2)
+        predicted = truth ^ (rng.random((2000, 400)) < 0.2)
+    else:
+        truth = rng.normal(size=400)
+        scoring, predicted = RSquared(truth), truth + rng.normal(scale=0.5, size=(2000, 400))
+    tallies = scoring.tally(truth, predicted)
+    assert scoring.noise(tallies).mean() == pytest.approx(scoring.score(tallies).std(), rel=0.05)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from pared.cli._fit import fit
+from pared.cli._fit import OUTPUTS, fit
 from pared.cli._outputs import check_outputs, folder_option, force_option
 
 # Each method compiles on its first use, and all of them would keep a newcomer waiting for minutes.
@@ -13,13 +13,13 @@ _METHODS = "none,relieff,lasso,pca"
 
 
 @click.command(short_help="Run `pared fit` on a bundled table.")
-@folder_option("pared-demo", "the table, the model and the result")
+@folder_option("pared-demo", "the table, the model, the report and the result")
 @force_option
 @click.pass_context
 def demo(context: click.Context, out: Path, force: bool) -> None:
     """Run `pared fit` on the Wisconsin breast cancer table that comes with scikit-learn."""
     table = out / "breast-cancer.csv"
-    check_outputs([table, out / "model.pared", out / "result.json"], [], force)
+    check_outputs([table, *(out / name for name in OUTPUTS)], [], force)
     _write_table(table)
 
     arguments = [str(table), "--target", "diagnosis", "--methods", _METHODS, "--out", str(out)]

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from pared.cli._interrupts import quitting_at_once, uninterrupted
 from pared.cli._outputs import check_outputs, folder_option, force_option
 from pared.cli._table_options import column_options_with_target, read_options
 
 if TYPE_CHECKING:
+    from pared.compare import Comparison
     from pared.table import ColumnOptions, ReadOptions
+
+OUTPUTS = ("model.pared", "report.html", "result.json")
 
 
 def _split_names(_: click.Context, __: click.Parameter, text: str | None) -> list[str] | None:
@@ -42,7 +47,10 @@ def _split_names(_: click.Context, __: click.Parameter, text: str | None) -> lis
     help="Decides the folds and samples.  [default: 0]",
 )
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="Use at most N threads.")
-@folder_option("pared-out", "model.pared and result.json")
+@click.option(
+    "--scheduler", metavar="ADDRESS", help="Compare the methods on this Dask scheduler's workers."
+)
+@folder_option("pared-out", "model.pared, report.html and result.json")
 @force_option
 @read_options
 def fit(
@@ -53,6 +61,7 @@ def fit(
     effort: str,
     seed: int,
     jobs: int | None,
+    scheduler: str | None,
     out: Path,
     force: bool,
 ) -> None:
@@ -60,31 +69,53 @@ def fit(
 
     TABLE is CSV or TSV (also gzipped), xlsx, Parquet or ARFF.
     """
-    model_path, result_path = out / "model.pared", out / "result.json"
-    check_outputs([model_path, result_path], [table], force)
+    paths = [out / name for name in OUTPUTS]
+    check_outputs(paths, [table], force)
 
-    from pared._atomic import replacing
     from pared._numeric import thread_limit
-    from pared.cli._result_summary import print_result, showing_progress
+    from pared.cli._result_summary import print_notes, print_result, showing_progress
     from pared.cli._table_summary import print_table_summary
     from pared.table import read_table, understand
 
     cells = read_table(table, reading)
-    dataset = understand(cells, choosing)
+    dataset, source = understand(cells, choosing), cells.source
     print_table_summary(cells, dataset)
     del cells
 
     from pared.compare import compare
+    from pared.report import fit_report, leak_warnings
 
-    with thread_limit(jobs), showing_progress("Comparing methods") as progress:
-        result, model, _ = compare(
-            dataset, methods=methods, effort=effort, seed=seed, progress=progress
+    print_notes("Warning", leak_warnings(dataset))
+    with thread_limit(jobs), contextlib.ExitStack() as stack:
+        progress = stack.enter_context(showing_progress("Comparing methods"))
+        if scheduler is None:  # A cluster must first be told to let go of the rows.
+            stack.enter_context(quitting_at_once(stack.close))
+        comparison = compare(
+            dataset,
+            methods=methods,
+            effort=effort,
+            seed=seed,
+            scheduler=scheduler,
+            progress=progress,
         )
-    out.mkdir(parents=True, exist_ok=True)
-    # Nested, so that a failure to write either leaves the old pair as it was.
-    with replacing(result_path) as file:
-        file.write(result.to_json())
-        file.flush()
-        model.save(model_path)
-    print_result(result, already_noted=dataset.notes)
-    click.echo(f"Wrote {model_path} and {result_path}.", err=True)
+        report = fit_report(dataset, comparison, source, reading, choosing)
+    _write(comparison, report, *paths)
+    print_notes("Note", (note for note in comparison.result.notes if note not in dataset.notes))
+    print_result(comparison.result)
+    click.echo("Wrote {}, {} and {}.".format(*paths), err=True)
+
+
+def _write(
+    comparison: Comparison, report: str, model_path: Path, report_path: Path, result_path: Path
+) -> None:
+    """Write all three files or none: each is whole before the first takes its place."""
+    from pared._atomic import replacing
+
+    model_path.parent.mkdir(parents=True, exist_ok=True)
+    texts = {report_path: report.encode(), result_path: comparison.result.to_json()}
+    with uninterrupted(), contextlib.ExitStack() as files:
+        for path, text in texts.items():
+            file = files.enter_context(replacing(path))
+            file.write(text)
+            file.flush()
+        comparison.model.save(model_path)

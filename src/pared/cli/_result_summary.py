@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -30,10 +30,12 @@ def showing_progress(label: str) -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: progress.update(task, completed=done, total=total)
 
 
-def print_result(result: Result, already_noted: Collection[str]) -> None:
-    for note in result.notes:
-        if note not in already_noted:
-            Console(stderr=True).print(Text.assemble("Note: ", plain(note)))
+def print_notes(heading: str, notes: Iterable[str]) -> None:
+    for note in notes:
+        Console(stderr=True).print(Text.assemble(f"{heading}: ", plain(note)), soft_wrap=True)
+
+
+def print_result(result: Result) -> None:
     Console(highlight=False).print(
         "", _answer(result), "", _ranking(result), "", _leaderboard(result), sep="\n"
     )
@@ -90,20 +92,26 @@ def _leaderboard(result: Result) -> Table:
             continue
         won = _identity(candidate) == _identity(result.winner)
         if won or candidate.method not in shown:
-            remarks = ["winner"] * won
-            if candidate.sampled_rows:
-                remarks.append(f"on a sample of {candidate.sampled_rows:,} rows")
             table.add_row(
                 candidate.method,
                 f"{candidate.size:,}",
                 _learner(candidate),
                 f"{candidate.score:.3f} ± {candidate.error:.3f}",
-                ", ".join(remarks),
+                ", ".join(["winner"] * won + _shortcuts(candidate)),
                 style="bold" if won else None,
             )
         shown.add(candidate.method)
     table.caption = "The winner is the smallest within one standard error of the best."
     return table
+
+
+def _shortcuts(candidate: Scored) -> list[str]:
+    counts = {
+        "on {:,} rows": candidate.sampled_rows,
+        "{:,} landmarks": candidate.landmarks,
+        "dropped after {} folds": candidate.dropped_after,
+    }
+    return [phrase.format(count) for phrase, count in counts.items() if count]
 
 
 def _table(title: str) -> Table:

@@ -1,33 +1,58 @@
-"""The one-standard-error rule."""
+"""The rules that compare candidates: which is clearly beaten, and which wins."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
+from pared.compare._plan import Plan
 
-from pared.compare._scoring import Scoring, pooled_score
-from pared.compare._trials import Candidate, Split
+# In standard errors of a difference. Most candidates err on the same rows, which this ignores,
+# so the test is stricter than it looks.
+_CLEAR_MARGIN = 2.5
+# Scores as uncertain as this cannot show that a reduction loses nothing.
+_TOO_NOISY = 0.06
+
+
+class Candidate(NamedTuple):
+    plan: Plan
+    size: int
+    n_neighbors: int | None
 
 
 class Standing(NamedTuple):
+    """How a candidate fared on some tests."""
+
     candidate: Candidate
     score: float
-    error: float
+    error: float  # From the spread between folds.
+    noise: float  # From the number of rows. A few folds can agree by chance.
     footprint: float
+    fold_scores: list[float]
+
+    @property
+    def method(self) -> str:
+        return self.candidate.plan.name
 
 
-def standings(
-    candidates: Sequence[Candidate], splits: Sequence[Split], scoring: Scoring
-) -> list[Standing]:
-    """Score each candidate on the given splits alone."""
-    tallies = np.array([[each.tallies[split] for each in candidates] for split in splits])
-    footprints = np.mean([[each.footprints[split] for each in candidates] for split in splits], 0)
-    scores, errors = pooled_score(scoring, tallies)
-    return list(map(Standing, candidates, scores.tolist(), errors.tolist(), footprints.tolist()))
+def best_of(field: Sequence[Standing]) -> Standing:
+    return max(field, key=lambda each: each.score)
+
+
+def clearly_beats(best: Standing, other: Standing) -> bool:
+    doubt = math.hypot(max(best.error, best.noise), max(other.error, other.noise))
+    return best.score - other.score > _CLEAR_MARGIN * doubt
+
+
+def too_close_to_call(field: Sequence[Standing]) -> bool:
+    """Say whether the rows are so few that the best of many reductions is likely just lucky."""
+    best, plain = best_of(field), [each for each in field if each.method == "none"]
+    return bool(plain) and best.noise > _TOO_NOISY and not clearly_beats(best, best_of(plain))
 
 
 def choose(field: Sequence[Standing]) -> Standing:
     """Return the smallest model within one standard error of the best; of equals, the better."""
-    best = max(field, key=lambda each: each.score)
+    if too_close_to_call(field):
+        field = [each for each in field if each.method == "none"]
+    best = best_of(field)
     close = [each for each in field if each.score >= best.score - best.error]
     return min(close, key=lambda each: (each.footprint, -each.score))

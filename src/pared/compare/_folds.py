@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pared._errors import InputError
-from pared._numeric import Ints
+from pared._numeric import Floats, Ints
 from pared.table import Dataset
 
 N_FOLDS = 5
@@ -15,6 +15,8 @@ MIN_FOLDS = 3  # One to fit, one to choose and one to score.
 MIN_ROWS = 8
 # With fewer distinct rows than this, repeats are the design of the table and not copies.
 _MIN_DISTINCT_ROWS = 15
+NO_FOLD = -1
+_BLOCK_CELLS = 2**18
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Folds:
     """Every row of a data set, shuffled, with its fold."""
 
     rows: Ints
-    fold_of_row: Ints  # In the data set's order.
+    fold_of_row: Ints  # In the data set's order. A copy of another group's row has `NO_FOLD`.
     count: int
     n_groups: int
     n_copies: int  # Rows that were kept with an earlier row because they repeat it.
@@ -31,7 +33,7 @@ class Folds:
         return self.rows[np.equal(self.fold_of_row[self.rows], fold)]
 
     def outside(self, *folds: int) -> Ints:
-        return self.rows[np.isin(self.fold_of_row[self.rows], folds, invert=True)]
+        return self.rows[np.isin(self.fold_of_row[self.rows], [NO_FOLD, *folds], invert=True)]
 
 
 def deal(dataset: Dataset, seed: int) -> Folds:
@@ -42,41 +44,60 @@ def deal(dataset: Dataset, seed: int) -> Folds:
             f"Only {n_rows} rows have a target, and scoring a model on rows that it has not seen "
             f"takes at least {MIN_ROWS}. Add rows."
         )
-    groups = _copies_as_groups(dataset) if dataset.groups is None else dataset.groups
-    _, first_rows, groups, sizes = np.unique_all(groups)
+    originals = _originals(dataset)
+    groups = originals if dataset.groups is None else dataset.groups
+    # Merging the groups that share a row could merge them all, so such a copy gets no fold.
+    dealt = np.flatnonzero(groups == groups[originals])
+    _, first_rows, groups, sizes = np.unique_all(groups[dealt])
     if len(sizes) < MIN_FOLDS:
         raise InputError(
-            f"The --group column has only {len(sizes)} distinct values, and scoring a model on "
-            f"groups that it has not seen takes at least {MIN_FOLDS}. Leave out --group."
+            f"The --group column has only {len(sizes)} distinct values with rows of their own, "
+            f"and scoring a model on groups that it has not seen takes at least {MIN_FOLDS}. "
+            "Leave out --group."
         )
     rng = np.random.default_rng(seed)
-    classes = dataset.y[first_rows] if dataset.n_classes else np.zeros(len(sizes))
+    classes = dataset.y[dealt[first_rows]] if dataset.n_classes else np.zeros(len(sizes))
     dealing_order = np.lexsort((rng.permutation(len(sizes)), -sizes, classes))
     count = min(N_FOLDS, len(sizes))
-    fold_of_groups = np.argsort(dealing_order) % count
-    rows = rng.permutation(n_rows)
+    fold_of_row = np.full(n_rows, NO_FOLD)
+    fold_of_row[dealt] = (np.argsort(dealing_order) % count)[groups]
     n_copies = n_rows - len(sizes) if dataset.groups is None else 0
-    return Folds(rows, fold_of_groups[groups], count, len(sizes), n_copies)
+    return Folds(rng.permutation(n_rows), fold_of_row, count, len(sizes), n_copies)
 
 
-def _copies_as_groups(dataset: Dataset) -> Ints:
-    """Give copies of a row one group, or a model would be scored on rows that it has seen.
+def _originals(dataset: Dataset) -> Ints:
+    """Return the row that each row is a copy of, or itself. A model must not be scored on both.
 
     Equal rows are not copies if chance explains them, as in a table of a few categories, or if
     their targets differ, as in an experiment with replicates.
     """
-    values, n_rows = np.ascontiguousarray(dataset.values), len(dataset.y)
-    groups = np.unique_inverse(values.view(f"V{values[0].nbytes}").ravel()).inverse_indices
-    pairs = _equal_pairs(groups)
-    if pairs and groups.max() >= _MIN_DISTINCT_ROWS:
+    n_rows = len(dataset.y)
+    _, firsts, kinds, _ = np.unique_all(_fingerprints(dataset.values))
+    pairs = _equal_pairs(kinds)
+    if pairs and len(firsts) > _MIN_DISTINCT_ROWS:
         targets = np.unique_inverse(dataset.y).inverse_indices
-        if _equal_pairs(groups * n_rows + targets) >= 0.9 * pairs:
+        if _equal_pairs(kinds * n_rows + targets) >= 0.9 * pairs:
             by_chance = all_pairs = n_rows * (n_rows - 1) / 2
-            for column in values.T:
+            for column in dataset.values.T:
                 by_chance *= _equal_pairs(column) / all_pairs
                 if pairs > 4 * by_chance:
-                    return groups
+                    return firsts[kinds]
     return np.arange(n_rows)
+
+
+def _fingerprints(values: Floats) -> NDArray[np.uint64]:
+    """Hash each row, since sorting whole rows takes three copies of the table.
+
+    A collision, at odds of about n² / 2⁶⁴, would only keep two rows in one fold.
+    """
+    factors = np.random.default_rng(0).integers(2**63, size=values.shape[1], dtype=np.uint64)
+    hashes = []
+    for block in np.array_split(values, values.size // _BLOCK_CELLS + 1):
+        bits = np.ascontiguousarray(block).view(np.uint64)
+        # A round number has only high bits, which a product would push out.
+        mixed = (bits ^ (bits >> 32)) * (2 * factors + 1)
+        hashes.append(((mixed ^ (mixed >> 29)) * (2 * factors + 1)).sum(axis=1, dtype=np.uint64))
+    return np.concatenate(hashes)
 
 
 def _equal_pairs(values: NDArray[Any]) -> float:

@@ -9,6 +9,8 @@ import math
 import numpy as np
 
 from pared._numeric import Floats, Ints, kernel
+from pared._numeric._exp import exp
+from pared._numeric.simd import LANES, load, maximum, splat, store, total
 
 # In nats over all rows, where a difference below 1 is within the noise of the data.
 _NEGLIGIBLE_GAIN = 1e-4
@@ -22,15 +24,19 @@ def fit_logistic(columns: Floats, y: Ints) -> Floats:
     Returns (n_classes, n_columns + 1), with the intercepts last.
     """
     counts = np.bincount(y)
-    row_weights = (len(y) / len(counts) / counts)[y]
-    design = np.ones((len(y), columns.shape[1] + 1))
-    design[:, :-1] = columns
+    # Rows of no weight fill the last vector.
+    n_rows, n_padded = len(y), -(-len(y) // LANES) * LANES
+    row_weights, codes = np.zeros(n_padded), np.zeros(n_padded, np.int64)
+    row_weights[:n_rows], codes[:n_rows] = (n_rows / len(counts) / counts)[y], y
+    design = np.zeros((n_padded, columns.shape[1] + 1))
+    design[:n_rows, :-1], design[:, -1] = columns, 1
     penalties = np.append(np.ones(columns.shape[1]), 0.0)
-    scales = (row_weights @ np.square(design) / (4 * len(counts)) + penalties) ** -0.5
+    squares = np.einsum("i,ij,ij->j", row_weights, design, design)
+    scales = (squares / (4 * len(counts)) + penalties) ** -0.5
     design *= scales
     by_column = np.zeros((4, len(counts), len(scales)))
-    by_row = np.zeros((4, len(counts), len(y)))
-    _descend(design, y, row_weights, penalties * scales**2, by_column, by_row)
+    by_row = np.zeros((4, len(counts), n_padded))
+    _descend(design, codes, row_weights, penalties * scales**2, by_column, by_row)
     return np.asarray(by_column[0] * scales)
 
 
@@ -99,29 +105,47 @@ def _move(
 ) -> float:
     """Add a step to the logits, bring what follows from them up to date, and return the loss."""
     loss = 0.0
-    for i in range(len(y)):
-        highest, total = -math.inf, 0.0
+    for at in range(0, len(y), LANES):
+        highest, sums = splat(-math.inf), splat(0.0)
         for c in range(len(logits)):
-            logits[c, i] += step * changes[c, i]
-            highest = logits[c, i] if logits[c, i] > highest else highest
+            moved = load(logits, (c, at)) + splat(step) * load(changes, (c, at))
+            store(logits, (c, at), moved)
+            highest = maximum(moved, highest)
         for c in range(len(logits)):
-            probabilities[c, i] = math.exp(logits[c, i] - highest)
-            total += probabilities[c, i]
+            odds = exp(load(logits, (c, at)) - highest)
+            store(probabilities, (c, at), odds)
+            sums += odds
+        shrink = splat(1.0) / sums
         for c in range(len(logits)):
-            probabilities[c, i] /= total
-            residuals[c, i] = row_weights[i] * (probabilities[c, i] - (y[i] == c))
-        loss += row_weights[i] * (math.log(total) + highest - logits[y[i], i])
+            shares = load(probabilities, (c, at)) * shrink
+            store(probabilities, (c, at), shares)
+            store(residuals, (c, at), shares * load(row_weights, at))
+        for i in range(at, at + LANES):
+            residuals[y[i], i] -= row_weights[i]
+            loss -= row_weights[i] * _log_probability(logits, probabilities, y[i], i)
     return loss
+
+
+@kernel(inline=True)
+def _log_probability(logits: Floats, probabilities: Floats, code: int, row: int) -> float:
+    if probabilities[code, row] > 1e-300:
+        return math.log(probabilities[code, row])
+    # It has underflowed, so go by way of the likeliest class.
+    best = 0
+    for c in range(len(logits)):
+        best = c if logits[c, row] > logits[best, row] else best
+    return math.log(probabilities[best, row]) + float(logits[code, row] - logits[best, row])
 
 
 @kernel
 def _curvature(changes: Floats, probabilities: Floats, row_weights: Floats) -> float:
     """The loss's second derivative along a direction: each row's variance of its logits' change."""
-    curvature = 0.0
-    for i in range(len(row_weights)):
-        mean = mean_square = 0.0
+    curvature = splat(0.0)
+    for at in range(0, len(row_weights), LANES):
+        mean = mean_square = splat(0.0)
         for c in range(len(changes)):
-            mean += probabilities[c, i] * changes[c, i]
-            mean_square += probabilities[c, i] * changes[c, i] * changes[c, i]
-        curvature += row_weights[i] * (mean_square - mean * mean)
-    return curvature
+            change = load(changes, (c, at))
+            weighted = load(probabilities, (c, at)) * change
+            mean, mean_square = mean + weighted, mean_square + weighted * change
+        curvature += load(row_weights, at) * (mean_square - mean * mean)
+    return float(total(curvature))

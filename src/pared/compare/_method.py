@@ -1,12 +1,12 @@
 """What the catalogue says of a method, and what fitting one gives."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
 
-from pared._maps import AnyMap, ColumnSubset, OrderedMap
+from pared._maps import AnyMap, ColumnSubset, GeodesicMap, OrderedMap
 from pared._numeric import Floats, Ints
 from pared.compare._training import Training
 from pared.table import Encoder
@@ -36,15 +36,21 @@ class RankedColumns:
     def dimensions(self, size: int) -> int:
         return min(size, len(self.order))
 
+    def width(self, encoder: Encoder, size: int) -> int:
+        """Return the number of coordinates, in which a category counts for all its levels."""
+        return int(np.bincount(encoder.sources)[self.order[:size]].sum())
+
     def map(self, encoder: Encoder, size: int) -> AnyMap:
         """Return the map from the encoding of `columns` alone."""
-        n_encoded = int(np.isin(encoder.sources, self.order[:size]).sum())
+        n_encoded = self.width(encoder, size)
         return ColumnSubset(n_encoded, np.arange(n_encoded))
 
-    def views(self, encoder: Encoder, encoded: Floats, sizes: Sequence[int]) -> Iterator[Floats]:
-        """Yield the coordinates of encoded rows at each size."""
-        for size in sizes:
-            yield encoded.compress(np.isin(encoder.sources, self.order[:size]), axis=1)
+    def coordinates(self, encoder: Encoder, encoded: Floats, size: int) -> Floats:
+        """Return the coordinates of encoded rows, of which each smaller size takes the first."""
+        places = np.full(encoder.n_inputs, size)
+        places[self.order[:size]] = np.arange(self.dimensions(size))
+        best_first = np.argsort(places[encoder.sources], kind="stable")
+        return encoded.take(best_first[: self.width(encoder, size)], axis=1)
 
 
 @dataclass(frozen=True)
@@ -59,14 +65,21 @@ class RankedAxes:
     def dimensions(self, size: int) -> int:
         return min(size, self.widest.n_outputs)
 
+    def width(self, encoder: Encoder, size: int) -> int:
+        return self.dimensions(size)
+
     def map(self, encoder: Encoder, size: int) -> AnyMap:
         whole = size >= self.widest.n_outputs
         return cast(AnyMap, self.widest if whole else self.widest.leading(size))
 
-    def views(self, encoder: Encoder, encoded: Floats, sizes: Sequence[int]) -> Iterator[Floats]:
-        coordinates = self.widest(encoded)
-        for size in sizes:
-            yield coordinates[:, :size]
+    def coordinates(self, encoder: Encoder, encoded: Floats, size: int) -> Floats:
+        return self.widest(encoded)[:, :size]
+
+    @property
+    def n_landmarks(self) -> int | None:
+        if isinstance(self.widest, GeodesicMap) and self.widest.graph.landmarks is not None:
+            return self.widest.graph.n_landmarks
+        return None
 
 
 Reduction = RankedColumns | RankedAxes
@@ -83,8 +96,8 @@ class Method:
     largest_size
         The most columns or coordinates worth trying. Below 1, the method has nothing to offer.
     cost
-        An estimate of one fit's seconds on one core. It decides whether the method gets all rows,
-        a sample or none; no clock is read, so that results repeat.
+        An estimate of the seconds, on one core, to fit once and map the rows. It decides whether
+        the method gets all rows, a sample or none; no clock is read, so that results repeat.
     nested
         Whether the start of a result is a result too. If not, only the largest size is tried.
     """

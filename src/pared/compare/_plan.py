@@ -1,8 +1,11 @@
 """How much work a table gets. It follows from the table's size, never from the clock."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
-from pared.compare._method import Method, Reduction, Shape
+import numpy as np
+
+from pared.compare._method import Method, RankedColumns, Reduction, Shape
 from pared.compare._training import Training
 
 # A method that cannot afford this many rows is skipped.
@@ -23,9 +26,9 @@ class Effort:
 
 
 EFFORTS = {
-    "quick": Effort(500, 5_000, 2_000_000, method_seconds=1.5, size_step=2),
-    "normal": Effort(3_000, 20_000, 10_000_000, method_seconds=6, size_step=1.5),
-    "thorough": Effort(20_000, 100_000, 100_000_000, method_seconds=120, size_step=1.25),
+    "quick": Effort(500, 5_000, 2_000_000, method_seconds=1, size_step=2),
+    "normal": Effort(3_000, 20_000, 10_000_000, method_seconds=4, size_step=1.5),
+    "thorough": Effort(20_000, 100_000, 100_000_000, method_seconds=80, size_step=1.25),
 }
 
 
@@ -37,7 +40,14 @@ class Plan:
     sizes: tuple[int, ...]
     max_rows: int
 
+    @property
+    def name(self) -> str:
+        return self.method.name
+
     def fit(self, training: Training) -> Reduction:
+        """Fit the method, unless these rows all share one target and there is nothing to learn."""
+        if np.ptp(training.y) == 0:
+            return RankedColumns(np.arange(training.encoder.n_inputs))
         return self.method.fit(training.sample(self.max_rows), self.sizes[-1])
 
 
@@ -46,21 +56,22 @@ class Skip:
     method: Method
     reason: str
 
+    @classmethod
+    def after(cls, error: Exception, method: Method) -> Self:
+        return cls(method, f"it failed: {str(error) or type(error).__name__}")
 
-def plan_method(method: Method, shape: Shape, effort: Effort, n_fits: int) -> Plan | Skip:
-    """Choose a method's sizes and rows, or say why it cannot run."""
+
+def plan_method(method: Method, shape: Shape, seconds: float, size_step: float) -> Plan | Skip:
+    """Choose a method's sizes and the rows that it can afford, or say why it cannot run."""
     if method.needs_classes and not shape.classes:
         return Skip(method, "it learns from classes, and the target is a number")
-    seconds = effort.method_seconds / n_fits
     shape = replace(shape, rows=affordable_rows(method, shape, seconds))
     if method.cost(shape) > seconds:
         return Skip(method, "it is too costly for a table of this size; a higher --effort may do")
     largest = method.largest_size(shape)
     if largest < 1:
         return Skip(method, "the table is too small for it")
-    return Plan(
-        method, _ladder(largest, effort.size_step) if method.nested else (largest,), shape.rows
-    )
+    return Plan(method, _ladder(largest, size_step) if method.nested else (largest,), shape.rows)
 
 
 def affordable_rows(method: Method, shape: Shape, seconds: float) -> int:

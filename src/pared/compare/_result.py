@@ -24,7 +24,7 @@ class Scored(msgspec.Struct, frozen=True):
     fold_scores: list[float]
     sampled_rows: int | None  # Where the method could not afford every training row.
     landmarks: int | None  # Where rows were placed against so many of them.
-    dropped_after: int | None  # Folds, if it was clearly beaten by then. The scores are of those.
+    dropped_after: int | None  # Folds of each choice, if its method was clearly beaten by then.
 
 
 class Skipped(msgspec.Struct, frozen=True):

@@ -19,12 +19,29 @@ class BalancedAccuracy:
         self.n_classes = n_classes
 
     def tally(self, truth: NDArray[Any], predicted: NDArray[Any]) -> Floats:
-        right = np.bincount(truth, weights=truth == predicted, minlength=self.n_classes)
-        return np.concatenate([right, np.bincount(truth, minlength=self.n_classes)])
+        """Tally predictions, (..., n_rows), along their last axis."""
+        hits = (predicted == truth).reshape(-1, len(truth))
+        cells = np.arange(len(hits))[:, None] * self.n_classes + truth
+        right = np.bincount(cells[hits], minlength=len(hits) * self.n_classes)
+        tallies = np.empty((len(hits), 2, self.n_classes))
+        tallies[:, 0] = right.reshape(len(hits), -1)
+        tallies[:, 1] = np.bincount(truth, minlength=self.n_classes)
+        return tallies.reshape(*predicted.shape[:-1], -1)
 
     def score(self, tallies: Floats) -> Floats:
         right, rows = np.split(tallies, 2, axis=-1)
         return np.asarray((right / np.maximum(rows, 1)).sum(axis=-1) / (rows > 0).sum(axis=-1))
+
+    def noise(self, tallies: Floats) -> Floats:
+        """Return the standard error that so few rows imply, were they independent.
+
+        Each class gets one more right and one more wrong, or a few rows without a miss would
+        seem certain (Agresti and Caffo, 2000).
+        """
+        right, rows = np.split(tallies, 2, axis=-1)
+        share, present = (right + 1) / (rows + 2), rows > 0
+        variance = (present * share * (1 - share) / (rows + 2)).sum(axis=-1)
+        return np.asarray(np.sqrt(variance) / present.sum(axis=-1))
 
 
 class RSquared:
@@ -35,14 +52,25 @@ class RSquared:
         self.mean, self.unit = y.mean(), np.ptp(y)
 
     def tally(self, truth: Floats, predicted: NDArray[Any]) -> Floats:
-        errors, spread = (predicted - truth) / self.unit, (truth - self.mean) / self.unit
-        return np.array([errors @ errors, len(truth), spread.sum(), spread @ spread])
+        losses, spread = np.square((predicted - truth) / self.unit), (truth - self.mean) / self.unit
+        tallies = np.empty((*predicted.shape[:-1], 5))
+        tallies[..., 0], tallies[..., 1] = losses.sum(axis=-1), np.square(losses).sum(axis=-1)
+        tallies[..., 2:] = len(truth), spread.sum(), spread @ spread
+        return tallies
 
     def score(self, tallies: Floats) -> Floats:
-        squared_error, rows, total, squares = np.moveaxis(tallies, -1, 0)
+        return np.asarray(1 - self._relative(tallies[..., 0], tallies))
+
+    def noise(self, tallies: Floats) -> Floats:
+        loss, squared_loss, rows = np.moveaxis(tallies[..., :3], -1, 0)
+        return self._relative(np.sqrt(np.maximum(squared_loss - loss**2 / rows, 0)), tallies)
+
+    def _relative(self, loss: Floats, tallies: Floats) -> Floats:
+        """Divide by the target's squared spread. Where it has none, return 1."""
+        rows, total, squares = np.moveaxis(tallies[..., 2:], -1, 0)
         squared_spread = squares - total**2 / rows
         varies = squared_spread > 1e-12 * squares
-        return np.where(varies, 1 - squared_error / np.where(varies, squared_spread, 1), 0.0)
+        return np.where(varies, loss / np.where(varies, squared_spread, 1), 1.0)
 
 
 Scoring = BalancedAccuracy | RSquared

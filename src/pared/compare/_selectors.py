@@ -12,13 +12,14 @@ from pared._numeric import Ints
 from pared.compare._method import Method, RankedColumns, Shape
 from pared.compare._training import Training
 from pared.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from pared.selection import LVW, LassoSelector, ReliefF, SubsetSearch
+from pared.selection import LVW, LassoSelector, SubsetSearch
 
 _JUDGE_NEIGHBORS = 5
 _FORWARD_ROUNDS = 14
 _LVW_TRIALS = 200
 # Of more columns, a search by cross-validation gets those that Relief-F ranks highest.
 _SHORTLIST = 80
+_SHORTLIST_ROWS = 2000
 
 
 def _at_most(limit: int, shape: Shape) -> int:
@@ -26,8 +27,7 @@ def _at_most(limit: int, shape: Shape) -> int:
 
 
 def _relieff(training: Training, size: int) -> RankedColumns:
-    relief = ReliefF(categorical_features=training.dataset.categorical, task=training.task)
-    weights = relief.fit(training.values, training.y).feature_importances_
+    weights = training.relief_weights
     order = np.argsort(-weights, kind="stable")
     return RankedColumns(order, weights[order])
 
@@ -77,7 +77,8 @@ def _run(search: Any, training: Training) -> Ints:
     sources = training.encoder.sources
     columns = np.arange(len(sources))
     if training.encoder.n_inputs > _SHORTLIST:
-        columns = columns[np.isin(sources, _relieff(training, _SHORTLIST).order[:_SHORTLIST])]
+        ranked = _relieff((training.whole or training).sample(_SHORTLIST_ROWS), _SHORTLIST)
+        columns = columns[np.isin(sources, ranked.order[:_SHORTLIST])]
     search.set_params(
         cv=training.inner_splits(),
         scoring="balanced_accuracy" if training.n_classes else "neg_mean_squared_error",
@@ -101,7 +102,7 @@ def _search_cost(cost: Callable[[Shape], float], shape: Shape) -> float:
     if shape.columns <= _SHORTLIST:
         return cost(shape)
     encoded = shape.encoded * _SHORTLIST // shape.columns
-    return _relieff_cost(shape) + cost(replace(shape, columns=_SHORTLIST, encoded=encoded))
+    return cost(replace(shape, columns=_SHORTLIST, encoded=encoded))
 
 
 def _forward_cost(s: Shape) -> float:

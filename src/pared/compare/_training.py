@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pared._numeric import Floats, Ints
-from pared.compare._folds import Folds
+from pared.compare._folds import NO_FOLD, Folds
+from pared.selection import ReliefF
 from pared.table import Dataset, Encoder
 
 # A sample takes this many rows of every class before it takes rows in proportion.
@@ -41,6 +42,7 @@ class Training:
     rows: Ints
     encoder: Encoder
     seed: int
+    whole: "Training | None" = None  # What these rows are a sample of.
 
     @classmethod
     def of(cls, dataset: Dataset, folds: Folds, rows: Ints, seed: int) -> Self:
@@ -50,14 +52,16 @@ class Training:
     def sample(self, n_rows: int) -> Self:
         if n_rows >= len(self.rows):
             return self
-        return replace(self, rows=sample_rows(self.dataset, self.rows, n_rows))
+        return replace(self, rows=sample_rows(self.dataset, self.rows, n_rows), whole=self)
 
     def inner_splits(self) -> list[tuple[Ints, Ints]]:
         """Return a cross-validation within these rows, which keeps groups and copies together."""
         folds = self.folds.fold_of_row[self.rows]
-        if np.ptp(folds) == 0:
-            folds = np.arange(len(folds)) % 2
-        return [(np.flatnonzero(folds != f), np.flatnonzero(folds == f)) for f in np.unique(folds)]
+        dealt = np.flatnonzero(folds != NO_FOLD)
+        if len(np.unique(folds[dealt])) < 2:
+            dealt, folds = np.arange(len(folds)), np.arange(len(folds)) % 2
+        folds = folds[dealt]
+        return [(dealt[folds != fold], dealt[folds == fold]) for fold in np.unique(folds)]
 
     @property
     def values(self) -> Floats:
@@ -67,6 +71,12 @@ class Training:
     @cached_property
     def encoded(self) -> Floats:
         return self.encoder(self.values)
+
+    @cached_property
+    def relief_weights(self) -> Floats:
+        """One for each of the user's columns. Several methods start from them."""
+        relief = ReliefF(categorical_features=self.dataset.categorical, task=self.task)
+        return np.asarray(relief.fit(self.values, self.y).feature_importances_)
 
     @property
     def y(self) -> NDArray[Any]:

@@ -1,161 +1,86 @@
-"""Nested cross-validation of every candidate.
+"""One fit of one method, scored at every size with every learner: the unit of work."""
 
-A candidate is fitted without folds i and j, and scored on both. Its score on j helps to make the
-choice that fold i will judge, and the other way round, so five nested folds take 15 fits where
-the usual double loop takes 25. With i equal to j it is plain cross-validation.
-"""
-
-import itertools
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+import joblib
 import numpy as np
 
-from pared._numeric import Floats, Ints, map_blocks
-from pared.compare._folds import Folds
+from pared._numeric import Floats, Ints, map_blocks, single_threaded_blas
+from pared.compare._design import Design, Split
 from pared.compare._learners import LEARNERS, predict_with_each
-from pared.compare._method import RankedColumns, Reduction
+from pared.compare._method import RankedAxes, RankedColumns, Shape
 from pared.compare._plan import Plan, Skip
-from pared.compare._scoring import Scoring
-from pared.compare._training import Training, sample_rows
-from pared.table import Dataset
-
-FIT_ERRORS = (ArithmeticError, MemoryError, ValueError)
-
-Split = tuple[int, int]
-Progress = Callable[[int, int], object]  # Fits done, and fits in all.
 
 
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """A method at one size with one learner, and how it fared."""
-
+class Trial(NamedTuple):
     plan: Plan
-    size: int
-    n_neighbors: int | None
-    tallies: dict[Split, Floats]  # [i, j] is for fold j, from the fit without i and j.
-    footprints: dict[Split, int]  # Columns read plus dimensions given to the learner.
-    predictions: dict[int, Any] = field(default_factory=dict)
+    split: Split
 
 
 @dataclass(frozen=True)
-class Trials:
-    """The folds of a data set, and which of them judge the choice."""
+class Outcome:
+    """How a method's candidates fared. They are in the order of sizes, and then of learners."""
 
-    dataset: Dataset
-    folds: Folds
-    judges: Sequence[int]
-    max_rows: int
-    scoring: Scoring
-    seed: int
-    seconds: dict[tuple[str, Split], float] = field(default_factory=dict)
-    orders: dict[tuple[str, Split], Ints] = field(default_factory=dict)
-    maps: dict[str, Floats] = field(default_factory=dict)
-
-    @property
-    def map_rows(self) -> Ints:
-        return sample_rows(self.dataset, self.folds.rows, 1000)
-
-    @property
-    def nested(self) -> bool:
-        return len(self.judges) > 1
-
-    @property
-    def splits(self) -> list[Split]:
-        """Return the splits to fit."""
-        if self.nested:
-            return list(itertools.combinations_with_replacement(self.judges, 2))
-        return self.final_splits
-
-    def choosing_splits(self, judge: int) -> list[Split]:
-        """Return the splits that have never seen a fold, so that it can judge their choice."""
-        return [(judge, fold) for fold in range(self.folds.count) if fold != judge]
-
-    @property
-    def final_splits(self) -> list[Split]:
-        """Return the splits that choose the model to save."""
-        if self.nested:
-            return [(fold, fold) for fold in self.judges]
-        return self.choosing_splits(*self.judges)
-
-    @property
-    def compared_rows(self) -> int:
-        return min(len(self.dataset.y), self.max_rows)
-
-    @property
-    def most_training_rows(self) -> int:
-        return max(len(self.training_rows(split)) for split in self.final_splits)
-
-    def training_rows(self, split: Split) -> Ints:
-        share = 1 - len(set(split)) / self.folds.count
-        return sample_rows(self.dataset, self.folds.outside(*split), round(self.max_rows * share))
-
-    def scored_rows(self, fold: int) -> Ints:
-        return sample_rows(self.dataset, self.folds.inside(fold), self.max_rows // self.folds.count)
-
-    def run(self, plans: Sequence[Plan], progress: Progress) -> tuple[list[Candidate], list[Skip]]:
-        """Try every plan on every split. A method that fails is skipped, with its error."""
-        candidates = {
-            (plan.method.name, size, learner): Candidate(plan, size, learner, {}, {})
-            for plan in plans
-            for size in plan.sizes
-            for learner in LEARNERS
-        }
-        failures: dict[tuple[str, Split], Skip] = {}
-        # Neighbouring jobs differ in method, so that one can run while another compiles.
-        jobs = list(itertools.product(self.splits, plans))
-        done = itertools.count(1)
-
-        def run_job(place: int, _: int) -> None:
-            split, plan = jobs[place]
-            started = time.perf_counter()
-            try:
-                self._try(plan, split, candidates)
-                self.seconds[plan.method.name, split] = time.perf_counter() - started
-            except FIT_ERRORS as error:
-                if plan.method.name == "none":
-                    raise
-                failures[plan.method.name, split] = Skip(plan.method, f"it failed: {error}")
-            progress(next(done), len(jobs))
-
-        map_blocks(run_job, len(jobs), 1)
-        skips = {name: failures[name, split] for name, split in sorted(failures, reverse=True)}
-        return [c for (name, *_), c in candidates.items() if name not in skips], [*skips.values()]
-
-    def _try(
-        self, plan: Plan, split: Split, candidates: dict[tuple[str, int, int | None], Candidate]
-    ) -> None:
-        training = Training.of(self.dataset, self.folds, self.training_rows(split), self.seed)
-        reduction = fit_reduction(plan, training)
-        if isinstance(reduction, RankedColumns):
-            self.orders[plan.method.name, split] = reduction.order
-        elif split == self.final_splits[0] and reduction.dimensions(2) == 2:
-            encoded = training.encoder(self.dataset.values[self.map_rows])
-            [self.maps[plan.method.name]] = reduction.views(training.encoder, encoded, [2])
-        i, j = split
-        scored = {(i, j): self.scored_rows(j)}
-        if self.nested:
-            scored[j, i] = self.scored_rows(i)
-        queries = training.encoder(self.dataset.values[np.concatenate([*scored.values()])])
-        fitted_views = reduction.views(training.encoder, training.encoded, plan.sizes)
-        query_views = reduction.views(training.encoder, queries, plan.sizes)
-        for size, fitted, queried in zip(plan.sizes, fitted_views, query_views, strict=True):
-            footprint = len(reduction.columns(training.encoder, size)) + reduction.dimensions(size)
-            predictions = predict_with_each(fitted, training.y, training.n_classes, queried)
-            for learner, predicted in zip(LEARNERS, predictions, strict=True):
-                candidate = candidates[plan.method.name, size, learner]
-                parts = np.split(predicted, [len(scored[i, j])])
-                for (key, rows), part in zip(scored.items(), parts, strict=False):
-                    candidate.tallies[key] = self.scoring.tally(self.dataset.y[rows], part)
-                    candidate.footprints[key] = footprint
-                    if i == j:
-                        candidate.predictions[i] = part
+    tallies: dict[int, Floats]  # For each fold scored, (n_candidates, tally).
+    footprints: Ints  # (n_candidates,): columns read plus dimensions given to the learner.
+    order: Ints | None  # A selector's best columns.
+    picture: Floats | None  # Two coordinates of `Design.map_rows`, on the first split.
+    n_landmarks: int | None
+    seconds: float
 
 
-def fit_reduction(plan: Plan, training: Training) -> Reduction:
-    """Fit a method, unless these rows all share one target and there is nothing to learn."""
-    if np.ptp(training.y) == 0:
-        return RankedColumns(np.arange(training.encoder.n_inputs))
-    return plan.fit(training)
+Finished = Callable[[Trial, Outcome | Skip], None]
+Runner = Callable[[Sequence[Trial], Finished], None]  # Reports on each trial, in any order.
+
+
+def run_on_threads(design: Design, trials: Sequence[Trial], finished: Finished) -> None:
+    map_blocks(lambda at, _: finished(trials[at], attempt(design, trials[at])), len(trials), 1)
+
+
+def attempt(design: Design, trial: Trial) -> Outcome | Skip:
+    """Run a trial on the calling thread. Whatever goes wrong is the end of its method alone."""
+    try:
+        # BLAS sums in another order on more threads, which could tip a close choice.
+        with single_threaded_blas(), joblib.parallel_config(n_jobs=1):
+            return _run(design, *trial)
+    except Exception as error:
+        return Skip.after(error, trial.plan.method)
+
+
+def _run(design: Design, plan: Plan, split: Split) -> Outcome:
+    started = time.thread_time()
+    training = design.training(split)
+    encoder, reduction = training.encoder, plan.fit(training)
+    scored = {t.fold: design.folds.inside(t.fold) for t in design.tests if t.split == split}
+    rows = np.concatenate([*scored.values()])
+    fitted = reduction.coordinates(encoder, training.encoded, plan.sizes[-1])
+    queries = reduction.coordinates(encoder, encoder(design.dataset.values[rows]), plan.sizes[-1])
+    widths = [reduction.width(encoder, size) for size in plan.sizes]
+    predicted = predict_with_each(fitted, training.y, training.n_classes, queries, widths)
+
+    predicted, folds = predicted.reshape(-1, len(rows)), design.folds.fold_of_row[rows]
+    footprints = [len(reduction.columns(encoder, s)) + reduction.dimensions(s) for s in plan.sizes]
+    picture = None
+    if isinstance(reduction, RankedAxes) and widths[-1] >= 2 and split == design.splits[0]:
+        everywhere = np.empty((len(design.origins), 2))
+        everywhere[training.rows], everywhere[rows] = fitted[:, :2], queries[:, :2]
+        picture = everywhere[design.map_rows]
+    return Outcome(
+        tallies={
+            fold: design.scoring.tally(design.dataset.y[own], predicted[:, folds == fold])
+            for fold, own in scored.items()
+        },
+        footprints=np.repeat(footprints, len(LEARNERS)),
+        order=reduction.order[: plan.sizes[-1]] if isinstance(reduction, RankedColumns) else None,
+        picture=picture,
+        n_landmarks=reduction.n_landmarks if isinstance(reduction, RankedAxes) else None,
+        seconds=time.thread_time() - started,
+    )
+
+
+def expected_seconds(plan: Plan, shape: Shape) -> float:
+    """Estimate a trial's time on one core: the method's own cost, and then the learners'."""
+    return plan.method.cost(replace(shape, rows=plan.max_rows))

@@ -3,11 +3,11 @@
 from pared._errors import InputError
 from pared._numeric import single_threaded_blas
 from pared.compare._catalogue import methods_named
+from pared.compare._choice import Candidate
 from pared.compare._folds import deal
 from pared.compare._plan import EFFORTS, Plan
 from pared.compare._refit import build_model, refit_reduction
 from pared.compare._training import Training
-from pared.compare._trials import Candidate
 from pared.model import Model
 from pared.table import Dataset
 
@@ -58,4 +58,4 @@ def rebuild_model(
     plan = Plan(methods_named([method])[0], (size, largest_size), len(folds.rows))
     with single_threaded_blas():
         reduction = refit_reduction(plan, everything, EFFORTS[effort])
-        return build_model(Candidate(plan, size, n_neighbors, {}, {}), reduction, everything)
+        return build_model(Candidate(plan, size, n_neighbors), reduction, everything)

@@ -1,0 +1,103 @@
+"""Running trials on a Dask cluster."""
+
+import contextlib
+import functools
+import importlib.metadata
+import secrets
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, wait
+from typing import Any
+
+import distributed
+
+from pared._errors import InputError
+from pared.compare._design import Design
+from pared.compare._plan import Skip
+from pared.compare._trials import Finished, Outcome, Runner, Trial, attempt
+
+CONNECT_SECONDS = 10
+NO_WORKER_SECONDS = 60
+_POLL_SECONDS = 1
+_VERSION = importlib.metadata.version("pared")
+
+# Dask's own annotations leave most of these calls untyped.
+_dask: Any = distributed
+
+
+class _Holder(distributed.WorkerPlugin):
+    """Brings the rows to each worker once, even to one that joins late or replaces another.
+
+    Scattered data would not do: Dask thins out its copies, and it is lost with its last worker.
+    """
+
+    def __init__(self, design: Design) -> None:
+        self.design = design
+
+
+@contextlib.contextmanager
+def cluster_runner(address: str, design: Design) -> Iterator[Runner]:
+    """Yield a runner on the workers of a scheduler, and leave nothing behind on them."""
+    name = f"pared-{secrets.token_hex(8)}"
+    with _connect(address) as client:
+        try:
+            _await_worker(client, address)
+            _check_versions(client)
+            try:
+                client.register_plugin(_Holder(design), name=name)
+                yield functools.partial(_run, client, address, name)
+            finally:
+                # A lost scheduler holds nothing, and a worker that is lost meanwhile is no matter.
+                with contextlib.suppress(Exception):
+                    client.unregister_worker_plugin(name)
+        except (OSError, CancelledError, distributed.KilledWorker) as error:
+            raise InputError(
+                f"The Dask cluster at {address} failed ({error}). "
+                "See its logs, or leave out --scheduler."
+            ) from error
+
+
+def _connect(address: str) -> Any:
+    try:
+        return _dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address} ({error}). "
+            "Give its address, such as tcp://127.0.0.1:8786, or leave out --scheduler."
+        ) from error
+
+
+def _await_worker(client: Any, address: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=NO_WORKER_SECONDS)
+    except TimeoutError as error:
+        raise InputError(
+            f"The Dask scheduler at {address} has had no worker for {NO_WORKER_SECONDS} seconds. "
+            f"Start one with: dask worker {address}"
+        ) from error
+
+
+def _check_versions(client: Any) -> None:
+    for worker, theirs in client.run(
+        importlib.metadata.version, "pared", on_error="return"
+    ).items():
+        # An OSError is that of a worker that has just gone.
+        if theirs != _VERSION and not isinstance(theirs, OSError):
+            found = f"pared {theirs}" if isinstance(theirs, str) else "no pared"
+            raise InputError(
+                f"The Dask worker at {worker} has {found}. Install pared {_VERSION} there."
+            )
+
+
+def _run(client: Any, address: str, name: str, trials: Sequence[Trial], finished: Finished) -> None:
+    executor = client.get_executor(pure=False)
+    waiting = {executor.submit(_attempt_on_worker, trial, name): trial for trial in trials}
+    while waiting:
+        done, _ = wait(waiting, _POLL_SECONDS, FIRST_COMPLETED)
+        for future in done:
+            finished(waiting.pop(future), future.result())
+        if not done:
+            _await_worker(client, address)
+
+
+def _attempt_on_worker(trial: Trial, holder: str) -> Outcome | Skip:
+    return attempt(_dask.get_worker().plugins[holder].design, trial)
