@@ -4,9 +4,8 @@ import contextlib
 import itertools
 import os
 import sys
-from collections.abc import Iterator
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import AsyncIterator, Iterator
+from typing import TYPE_CHECKING
 
 import click
 
@@ -17,6 +16,7 @@ from pared.cli._node_options import NodeOptions, node_options
 
 if TYPE_CHECKING:
     from pared.kv import Client
+    from pared.raft import Node
 
 _json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print a JSON object on each line, for programs."
@@ -37,14 +37,15 @@ def kv() -> None:
 def serve(options: NodeOptions) -> None:
     """Run a node until SIGTERM or Ctrl-C. With no options it is a durable cluster of one."""
     from pared.cli._node_process import run_node
-    from pared.kv._expiry import expire_leases
+    from pared.kv._expiry import keep_time
     from pared.kv._machine import Store
 
-    def keep_time(node: Any) -> contextlib.nullcontext[None]:
-        node.while_leading(partial(expire_leases, node))
-        return contextlib.nullcontext()
+    @contextlib.asynccontextmanager
+    async def with_leases(node: "Node[Store]") -> AsyncIterator[None]:
+        keep_time(node)
+        yield
 
-    run_node(options, Store(), keep_time)
+    run_node(options, Store(), with_leases)
 
 
 @kv.command(short_help="Print a key's value.")
@@ -137,7 +138,8 @@ def watch(
     with _connect(at) as store, store.watch(key, prefix=prefix, after=after) as events:
         click.echo(f"Watching {key!r} after revision {events.revision}.", err=True)
         for event in itertools.islice(events, count):
-            show_line(event, as_json)
+            action = "delete" if event.value is None else "put"
+            show_line(event, as_json, lead=f"{event.revision}\t{action}\t")
             sys.stdout.flush()
 
 

@@ -18,14 +18,12 @@ def show_value(value: bytes) -> None:
         sys.stdout.flush()
 
 
-def show_line(item: "Entry | Event", as_json: bool) -> None:
-    _write(_as_json(item) if as_json else _as_columns(item))
+def show_line(item: "Entry | Event", as_json: bool, lead: str = "") -> None:
+    _write(_as_json(item) if as_json else lead + _as_columns(item))
 
 
 def _as_columns(item: "Entry | Event") -> str:
     columns = [item.key] if item.value is None else [item.key, _decode(item.value)]
-    if not hasattr(item, "lease"):
-        columns = [str(item.revision), "delete" if item.value is None else "put", *columns]
     return "\t".join(_escape(column.replace("\\", "\\\\")) for column in columns)
 
 

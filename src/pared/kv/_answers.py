@@ -41,7 +41,7 @@ class Transacted(Struct, array_like=True, gc=False):
 
 
 class Changes(Struct, array_like=True, gc=False):
-    """Each change is its key, revision and record. None says that the history has lost some."""
+    """Each change is its key, revision and record. None: the history does not reach there."""
 
     revision: int
     changes: list[tuple[str, int, bytes]] | None

@@ -10,6 +10,7 @@ import msgspec
 from msgspec.msgpack import decode
 
 from pared import raft
+from pared._errors import InputError
 from pared.kv import _requests
 from pared.kv._answers import Entry, Listed, Outcome, Page, Transacted, entry_of, value_of
 from pared.kv._errors import LeaseLostError, LimitError, NotANumberError
@@ -58,6 +59,8 @@ class AsyncClient:
     ) -> None:
         self._owns_connection = not isinstance(addresses, StoreNode)
         if isinstance(addresses, StoreNode):
+            if addresses.driver.stopped.get_loop() is not asyncio.get_running_loop():
+                raise InputError("The node runs on another event loop. Give its address instead.")
             self._raft = addresses.client
         else:
             self._raft = raft.AsyncClient(addresses, kind="kv", certs=certs, timeout=timeout)

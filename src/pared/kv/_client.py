@@ -9,6 +9,7 @@ from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from pared.kv._async_client import AsyncClient
+from pared.kv._node import StoreNode
 from pared.kv._watch import Feed, Watch
 from pared.raft.net import DEFAULT_ADDRESS, LoopThread
 
@@ -55,19 +56,20 @@ class Client:
 
     Examples
     --------
-    >>> from pared.kv import StoreNode
-    >>> with StoreNode("data", listen="127.0.0.1:0") as node, Client(node.address) as kv:
+    >>> with StoreNode("data", listen="127.0.0.1:0") as node, Client(node) as kv:
     ...     kv.compare_and_swap("owner", None, b"me"), kv.get("owner")
     (True, b'me')
     """
 
     def __init__(
         self,
-        addresses: str | Iterable[str] = DEFAULT_ADDRESS,
+        addresses: str | Iterable[str] | StoreNode = DEFAULT_ADDRESS,
         *,
         certs: str | os.PathLike[str] | None = None,
         timeout: float = 10.0,
     ) -> None:
+        if isinstance(addresses, StoreNode):  # Its own client belongs to its own event loop.
+            addresses = addresses.address
         self._async = AsyncClient(addresses, certs=certs, timeout=timeout)
         self._thread = LoopThread()
         self._closing = contextlib.ExitStack()

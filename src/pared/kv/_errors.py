@@ -16,7 +16,7 @@ class LeaseLostError(RuntimeError):
 
 
 class WatchBehindError(RuntimeError):
-    """The changes that a watch needs next have left the history. List again, and watch anew."""
+    """The store's history does not reach to where a watch stands. List again, and watch anew."""
 
 
 class LockTimeoutError(TimeoutError):

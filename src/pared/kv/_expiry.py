@@ -11,7 +11,12 @@ _LEASES_PER_TURN = 500
 _RETRY_SECONDS = 0.1
 
 
-async def expire_leases(node: Node[Store]) -> None:
+def keep_time(node: Node[Store]) -> None:
+    """Make a node end leases whenever it leads."""
+    node.while_leading(partial(_expire_leases, node))
+
+
+async def _expire_leases(node: Node[Store]) -> None:
     """Run for one term of leadership. Every lease starts it with its full time."""
     deadlines = _Deadlines(node)
     node.machine.on_lease = deadlines.restart

@@ -48,6 +48,8 @@ async def hold_lock(
     kv: "AsyncClient", name: str, seconds: float, wait: float | None, on_lost: OnLost
 ) -> AsyncIterator[Lock]:
     queue = _queue_of(name)
+    if wait is not None and not wait >= 0:
+        raise LimitError(f"`wait` must be None or at least 0 seconds, not {wait!r}.")
     was_lost = asyncio.Event()
     async with hold_lease(kv, seconds, was_lost.set) as lease:
         key = f"{queue}{lease.id}"

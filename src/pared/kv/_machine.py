@@ -70,7 +70,7 @@ class Store(StateMachine):
             found = history.changes(follow, cursor)
             cursor = found.revision
             # An idle watcher is told how far it has come, lest it ask the next leader too far back.
-            is_news = found.changes or not history.is_recent(follow.revision)
+            is_news = found.changes != [] or not history.is_recent(follow.revision)
             return encode(found) if is_news else None
 
         return poll

@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Mapping
-from functools import partial
 from typing import TypedDict, Unpack
 
-from pared.kv._expiry import expire_leases
+from pared.kv._expiry import keep_time
 from pared.kv._machine import Store
 from pared.raft import Node, Settings
 
@@ -33,4 +32,4 @@ class StoreNode(Node[Store]):
 
     def __init__(self, data: str | os.PathLike[str], **options: Unpack[_Options]) -> None:
         super().__init__(Store(), data, **options)
-        self.while_leading(partial(expire_leases, self))
+        keep_time(self)

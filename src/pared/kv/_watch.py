@@ -9,9 +9,9 @@ from typing import Self
 import msgspec
 
 from pared import raft
-from pared.kv._answers import Changes, Event, Transacted, value_of
+from pared.kv._answers import Changes, Event, Listed, Transacted, value_of
 from pared.kv._errors import WatchBehindError
-from pared.kv._requests import Follow, Transaction, encode
+from pared.kv._requests import Follow, List, Transaction, encode
 from pared.raft.net import LoopThread
 
 MAX_BUFFERED_BYTES = 4 << 20
@@ -79,21 +79,18 @@ class Feed:
                 self._move_to(msgspec.msgpack.decode(await self._start, type=Transacted).revision)
             self._has_started.set()
             while True:
-                self._take(await self._client.watch(encode(self._follow)))
+                await self._take(await self._client.watch(encode(self._follow)))
                 if self._buffered_bytes >= MAX_BUFFERED_BYTES:
                     self._is_wanted.clear()
                     await self._is_wanted.wait()
         except Exception as error:
             self._error = error
 
-    def _take(self, answer: bytes) -> None:
+    async def _take(self, answer: bytes) -> None:
         found = _decode(answer)
         if found.changes is None:
-            raise WatchBehindError(
-                f"The watch on {self._follow.prefix!r} is at revision {self._follow.revision:,} "
-                f"and the store at {found.revision:,}, which no longer has all changes between. "
-                "Read the keys again, and watch from there."
-            )
+            await self._raise_if_stranded(found.revision)
+            return
         if not self._events:
             self._buffered_bytes = 0
         if found.changes:
@@ -101,6 +98,18 @@ class Feed:
             self._events += [Event(key, value_of(record), at) for key, at, record in found.changes]
             self._has_news.set()
         self._move_to(found.revision)
+
+    async def _raise_if_stranded(self, revision: int) -> None:
+        cursor, why = self._follow.revision, "which no longer has all changes between"
+        if revision < cursor:  # A deposed leader may say so too, but it cannot answer a query.
+            listed = await self._client.query(encode(List("", "", 1)))
+            if msgspec.msgpack.decode(listed, type=Listed).revision >= cursor:
+                return
+            why = "so that revision is of another store, or of one that was since restored"
+        raise WatchBehindError(
+            f"The watch on {self._follow.prefix!r} is at revision {cursor:,} and the store at "
+            f"{revision:,}, {why}. Read the keys again, and watch from there."
+        )
 
     def _move_to(self, revision: int) -> None:
         self._follow = msgspec.structs.replace(self._follow, revision=revision)
