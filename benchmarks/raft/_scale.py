@@ -3,7 +3,9 @@
 import asyncio
 import contextlib
 import gc
+import heapq
 import itertools
+import sys
 
 import psutil
 
@@ -18,7 +20,7 @@ _MILLION = 1_000_000
 _CALLERS = 256
 # Freezing the state comes before the snapshot's file, and trimming the log after it.
 _MARGIN_SECONDS = 0.5
-_SOAK_KEYS, _SOAK_BATCH, _SOAK_BATCHES_PER_SECOND = 100_000, 200, 50
+_SOAK_KEYS, _SOAK_BATCH, _SOAK_RATE = 100_000, 1_000, 10_000
 _SOAK_SECONDS, _SOAK_PARTS = 600, 5
 
 
@@ -40,8 +42,10 @@ class _Overwrites:
                 self._silences.append((last, self._last))
 
     def longest_stall_ms(self, start, end):
-        overlapping = (b - a for a, b in self._silences if b > start and a < end)
-        return 1e3 * max(overlapping, default=0.001)
+        stalls = [(1e3 * (b - a), a - start) for a, b in self._silences if b > start and a < end]
+        longest = heapq.nlargest(5, stalls)
+        print(", ".join(f"{ms:.0f} ms at {at:.2f} s" for ms, at in longest), file=sys.stderr)
+        return longest[0][0] if longest else 1
 
 
 @contextlib.asynccontextmanager
@@ -104,19 +108,22 @@ async def _catch_up(cluster):
 
 async def _soak(cluster):
     keys = itertools.cycle([f"key{number:07d}" for number in range(_SOAK_KEYS)])
-    memory, disk = [], []
+    memory, disk = [0] * _SOAK_PARTS, [0] * _SOAK_PARTS
+    seconds = count = 0
     async with cluster.client(timeout=_SOAK_SECONDS) as kv:
-        for _ in range(_SOAK_SECONDS):
-            for _ in range(_SOAK_BATCHES_PER_SECOND):
-                batch = [kv.put(next(keys), VALUE) for _ in range(_SOAK_BATCH)]
-                await asyncio.gather(asyncio.sleep(1 / _SOAK_BATCHES_PER_SECOND), *batch)
-            memory.append(max(_memory_bytes(each.pid) for each in cluster.running.values()))
-            disk.append(max(_disk_bytes(cluster.folder / name) for name in cluster.running))
-    return f"a node's peak MB in each two minutes: memory {_peaks(memory)}; disk {_peaks(disk)}"
-
-
-def _memory_bytes(pid):
-    return psutil.Process(pid).memory_info().rss
+        while (part := int(_SOAK_PARTS * seconds / _SOAK_SECONDS)) < _SOAK_PARTS:
+            start = now()
+            batch = [kv.put(next(keys), VALUE) for _ in range(_SOAK_BATCH)]
+            await asyncio.gather(asyncio.sleep(_SOAK_BATCH / _SOAK_RATE), *batch)
+            for name, process in cluster.running.items():
+                memory[part] = max(memory[part], psutil.Process(process.pid).memory_info().rss)
+                disk[part] = max(disk[part], _disk_bytes(cluster.folder / name))
+            seconds += min(now() - start, 1)  # Time for which the run was suspended is no soak.
+            count += len(batch)
+    return (
+        f"{count / 1e6:.1f} million writes; a node's peak MB in each two minutes: "
+        f"memory {_megabytes(memory)}; disk {_megabytes(disk)}"
+    )
 
 
 def _disk_bytes(directory):
@@ -127,17 +134,14 @@ def _disk_bytes(directory):
     return total
 
 
-def _peaks(samples):
-    size = len(samples) // _SOAK_PARTS
-    return ", ".join(
-        f"{max(samples[at : at + size]) / 1e6:.0f}" for at in range(0, len(samples), size)
-    )
+def _megabytes(sizes):
+    return ", ".join(f"{size / 1e6:.0f}" for size in sizes)
 
 
 TRIALS = {
     "snapshot": ("A snapshot of 1,000,000 keys, 256 writes in flight", _snapshot),
     "catch-up": ("A new node joins 1,000,000 keys, 256 writes in flight", _catch_up),
-    "soak": ("Ten minutes of overwriting 100,000 keys, 10k a second", _soak),
+    "soak": ("Ten minutes of overwriting 100,000 keys, at up to 10k/s", _soak),
 }
 
 

@@ -23,7 +23,9 @@ def status(at: ClientOptions, as_json: bool) -> None:
 
     survey = asyncio.run(survey_until_led(at))
     if not survey.views:
-        reasons = "".join(f"\n  {address}: {why}" for address, why in survey.silences.items())
+        reasons = "".join(
+            f"\n  {address}: {_reason(why)}" for address, why in survey.silences.items()
+        )
         raise NoAnswer(f"No node answered. Check --at and --certs.{reasons}")
     click.echo(_as_json(survey) if as_json else _as_text(survey))
     if survey.leader is None:
@@ -31,6 +33,10 @@ def status(at: ClientOptions, as_json: bool) -> None:
             "No node leads. A majority of the voters must be up and reach each other, "
             "and at the founding all of them."
         )
+
+
+def _reason(error: Exception) -> str:
+    return "nothing listens there" if isinstance(error, ConnectionRefusedError) else str(error)
 
 
 def _as_json(survey: "Survey") -> str:
@@ -44,7 +50,7 @@ def _as_json(survey: "Survey") -> str:
         "learners": best.learners,
         "addresses": best.addresses,
         "nodes": {address: msgspec.to_builtins(view) for address, view in survey.views.items()},
-        "unreachable": {address: str(why) for address, why in survey.silences.items()},
+        "unreachable": {address: _reason(why) for address, why in survey.silences.items()},
     }
     return json.dumps(summary, indent=2)
 

@@ -14,7 +14,7 @@ import click
 from pared._errors import InputError
 from pared.cli._node_options import NodeOptions
 from pared.raft import Node, StateMachine, StoppedError
-from pared.raft.net import NodeCollector, is_loopback, split_address
+from pared.raft.net import is_loopback, split_address
 
 Companion = Callable[[Node[Any]], AbstractAsyncContextManager[object]]
 
@@ -48,12 +48,25 @@ async def _serve(options: NodeOptions, machine: StateMachine, companion: Compani
     with _metrics(options.metrics) as expose:
         async with node, companion(node):
             expose(node)
-            _log.info("%s listens at %s, with its data in %s.", node.id, node.address, options.data)
+            _say_hello(node, options)
             node.driver.stopped.add_done_callback(lambda _: should_end.set())
+            node.driver.stopped.add_done_callback(lambda _: _say_farewell(node))
             await should_end.wait()
-        successor = node.status().leader
-        news = "" if successor in (None, node.id) else f"; {successor} leads"
-        _log.info("%s has stopped%s.", node.id, news)
+
+
+def _say_hello(node: Node[Any], options: NodeOptions) -> None:
+    _log.info("%s listens at %s, with its data in %s.", node.id, node.address, options.data)
+    known = node.status().addresses.get(node.id, node.address)
+    if known not in (node.address, options.peers.get(node.id)):
+        _log.warning(
+            "Its cluster knows %s at %s, and sends peers and clients there.", node.id, known
+        )
+
+
+def _say_farewell(node: Node[Any]) -> None:
+    successor = node.status().leader
+    news = "" if successor in (None, node.id) else f"; {successor} leads"
+    _log.info("%s stops%s.", node.id, news)
 
 
 @contextlib.contextmanager
@@ -63,6 +76,8 @@ def _metrics(address: str | None) -> Iterator[Callable[[Node[Any]], None]]:
         yield lambda _: None
         return
     import prometheus_client
+
+    from pared.raft.net import NodeCollector
 
     host, port = split_address(address)
     if not is_loopback(host):
