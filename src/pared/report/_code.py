@@ -32,7 +32,7 @@ def rebuilding_code(
 def embedding_code(
     source: Source, reading: ReadOptions, choosing: ColumnOptions | None, **settings: object
 ) -> list[str]:
-    """Return lines that leave the result in `embedding`. A matrix of distances has no `choosing`."""
+    """Return lines that leave the result in `embedding`. Distances have no `choosing`."""
     if choosing is None:
         return [
             "from pared.embed import embed_distances",
@@ -56,12 +56,17 @@ def _understanding(source: Source, reading: ReadOptions, choosing: ColumnOptions
 
 def _reading(source: Source, reading: ReadOptions, *imports: str) -> list[str]:
     given = _given(reading)
-    names = sorted([*imports, "read_table", *["ReadOptions"] * bool(given)])
+    reader, origin = (
+        ("table_from_frame", "frame")
+        if source.format == "frame"
+        else ("read_table", repr(source.name))
+    )
+    names = sorted([*imports, reader, *["ReadOptions"] * bool(given)])
     return [
         f"from pared.table import {', '.join(names)}",
         "",
         *(_call("reading = ReadOptions", **given) if given else []),
-        *_call("table = read_table", repr(source.name), *["reading"] * bool(given)),
+        *_call(f"table = {reader}", origin, *["reading"] * bool(given)),
     ]
 
 

@@ -13,8 +13,9 @@ from pared.report._chart import Axis, Chart
 from pared.report._code import embedding_code
 from pared.report._colours import Colouring, key_for
 from pared.report._fidelity import fidelity, followed_columns
+from pared.report._labels import add_labels
 from pared.report._render import render, render_page
-from pared.report._scatter import placed, scatter, true_to_scale
+from pared.report._scatter import scatter, true_to_scale
 from pared.table import ColumnOptions, Dataset, Distances, ReadOptions, Source
 from pared.table._description import describe_columns, describe_format
 
@@ -50,7 +51,7 @@ def embed_report(embedded: Embedded) -> str:
     rows = _shuffled(len(coordinates))[:_MAX_SMALL_POINTS]
     other_maps = []
     for pair in list(itertools.combinations(range(coordinates.shape[1]), 2))[1:]:
-        points = coordinates[np.ix_(rows, pair)]
+        points = coordinates[rows][:, pair]
         chart = true_to_scale(points, [f"dim{each + 1}" for each in pair])
         other_maps.append(scatter(chart, points, rows, main_map["key"]))
     measured = rows[
@@ -79,11 +80,12 @@ def _shuffled(n_rows: int) -> Ints:
 def _main_map(embedded: Embedded) -> dict[str, Any]:
     points = embedded.embedding.coordinates[:, :2]
     if points.shape[1] == 2:
-        chart = true_to_scale(points, ["dim1", "dim2"], embedded.labels)
+        chart = true_to_scale(points, ["dim1", "dim2"])
     else:
         points = np.column_stack([points, np.arange(1, len(points) + 1)])
         x, y = map(Axis.around, points.T, ["dim1", "row"])
-        chart = Chart("The rows by dim1", x, y, [], placed(embedded.labels, points))
+        chart = Chart("The rows by dim1", x, y)
+    add_labels(chart, embedded.labels, points)
     rows = _shuffled(len(points))[:_MAX_POINTS]
     key = key_for(embedded.colouring) if embedded.colouring else None
     return {

@@ -41,7 +41,7 @@ def fidelity(embedding: Embedding, data: Dataset | Distances, shuffled_rows: Int
     pairs = np.random.default_rng(0).permutation(len(before))[:_MAX_PAIRS]
     x = Axis.around([0, before[pairs].max()], "distance in the table")
     y = Axis.around([0, after[pairs].max()], "distance in coordinates")
-    chart = Chart("Distances between pairs of rows, after against before", x, y, [])
+    chart = Chart("Distances between pairs of rows, after against before", x, y)
     scatter(chart, np.column_stack([before, after])[pairs], pairs)
     return Fidelity(chart, len(rows), count, kept)
 

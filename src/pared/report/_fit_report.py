@@ -4,16 +4,15 @@ from pathlib import PurePath
 
 import numpy as np
 
-from pared.compare import Comparison, Evidence
-from pared.report._chart import Axis, Chart
+from pared.compare import Comparison
 from pared.report._code import rebuilding_code
-from pared.report._colours import Colouring, Key, key_for
+from pared.report._colours import Colouring, key_for
+from pared.report._fit_maps import best_columns_map, method_maps
 from pared.report._leaks import leaking_columns, warnings_about
 from pared.report._methods import leaderboard, size_curves
 from pared.report._mistakes import confusion, residuals
 from pared.report._paths import penalty_paths
 from pared.report._render import render_page
-from pared.report._scatter import scatter
 from pared.table import ColumnOptions, Dataset, ReadOptions, Source
 from pared.table._description import describe_columns, describe_format
 
@@ -55,37 +54,12 @@ def fit_report(
         board=board,
         curves=size_curves(result, board.winner),
         key=key,
-        best_columns=_best_columns_map(dataset, result.ranking, evidence, key),
-        maps=_method_maps(evidence, [each.method for each in board.entries], key),
+        best_columns=best_columns_map(dataset, result.ranking, evidence, key),
+        maps=method_maps(evidence, [each.method for each in board.entries], key),
         paths=penalty_paths(dataset, rows, result.ranking),
         classes=classes,
+        has_categories=dataset.categorical.any(),
         confusion=records,
         residuals=None if classes else residuals(truth, evidence.predicted),
         code=rebuilding_code(result, source, reading, choosing),
     )
-
-
-def _best_columns_map(
-    dataset: Dataset, ranking: list[str], evidence: Evidence, key: Key
-) -> Chart | None:
-    """Draw the rows by the two numeric columns that rank highest, in their own units."""
-    numbers = {each.name: j for j, each in enumerate(dataset.columns) if each.kind == "number"}
-    names = [name for name in ranking if name in numbers][:2]
-    points = dataset.values[np.ix_(evidence.map_rows, [numbers[name] for name in names])]
-    whole = np.flatnonzero(~np.isnan(points).any(axis=1))
-    if len(names) < 2 or not len(whole):
-        return None
-    x, y = map(Axis.around, points[whole].T, names)
-    return scatter(
-        Chart(f"The rows by {x.title} and {y.title}", x, y, []), points[whole], whole, key
-    )
-
-
-def _method_maps(evidence: Evidence, best_first: list[str], key: Key) -> dict[str, Chart]:
-    charts = {}
-    for method in dict.fromkeys(best_first):
-        if (points := evidence.maps.get(method)) is not None:
-            x, y = (Axis.around(each, n_ticks=0) for each in points.T)
-            chart = Chart(f"The rows by the first two coordinates of {method}", x, y, [])
-            charts[method] = scatter(chart, points, np.arange(len(points)), key)
-    return charts

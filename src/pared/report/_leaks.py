@@ -3,6 +3,7 @@
 Sort the rows by one column. If it determines the target, neighbours have nearly the same target.
 A column's *roughness* is how much they differ, from 0 for the least possible to 1 for random order.
 No model is fitted, so any shape of dependence shows, and so does a telling pattern of empty cells.
+For a numeric target this is close to one less Chatterjee's (2021) rank correlation.
 """
 
 import numpy as np
@@ -15,7 +16,7 @@ from pared.table._wording import argument, listed, quoted
 # The best measurement of an iris has a roughness of about 0.1, and the second best is close behind.
 _SMOOTH = 0.05
 _SMOOTH_IF_ALONE = 0.15
-_LEAD_IF_ALONE = 4  # The next column is at least so many times as rough.
+_LEAD_IF_ALONE = 3  # The next column is at least so many times as rough.
 _ODDS_AGAINST_CHANCE = 1000
 _MAX_ROWS = 2_000
 _MIN_ROWS = 100
@@ -72,18 +73,19 @@ def _roughness(dataset: Dataset, rows: Ints) -> Floats:
     n_pairs = counted.sum(axis=1)
 
     shares = np.unique_counts(y).counts / len(y)
-    agreement = shares @ shares
+    agreement = float(shares @ shares)
     if dataset.n_classes:
         steps, least, by_chance = _changes(y[order]), len(shares) - 1, 1 - agreement
     else:
-        steps, least, by_chance = np.abs(np.diff(y[order])), np.ptp(y), _mean_difference(y)
+        ranks = np.searchsorted(np.sort(y), y)  # Or one outlier would decide everything.
+        steps, least, by_chance = np.abs(np.diff(ranks[order])), ranks.max(), _mean_gap(ranks)
     allowed = np.where(dataset.categorical, 0, least)
     found, expected = (steps * counted).sum(axis=1) - allowed, n_pairs * by_chance - allowed
 
     # Each pair that agrees is evidence, though for no more than the toss of a coin.
     evidence = n_pairs * -np.log(max(agreement, 0.5))
     telling = (evidence >= np.log(_ODDS_AGAINST_CHANCE * len(values))) & (expected > allowed)
-    return np.divide(found, expected, out=np.ones(len(values)), where=telling)
+    return np.where(telling, found / np.where(telling, expected, 1), 1)
 
 
 def _changes(sequences: Floats | Ints) -> Bools:
@@ -96,7 +98,7 @@ def _copies(columns: Floats, y: Floats) -> Ints:
     return np.unique_inverse(rows.view(f"V{rows[0].nbytes}").ravel()).inverse_indices
 
 
-def _mean_difference(y: Floats) -> float:
-    """Return the mean distance between two rows' targets."""
-    n_below = np.arange(1, len(y))
-    return float(np.diff(np.sort(y)) @ (n_below * n_below[::-1]) * 2 / (len(y) * (len(y) - 1)))
+def _mean_gap(ranks: Ints) -> float:
+    """Return the mean distance between two of the ranks."""
+    n_below = np.arange(1, len(ranks))
+    return float(np.dot(np.diff(np.sort(ranks)), n_below * n_below[::-1]) / n_below.sum())

@@ -1,6 +1,5 @@
 """How the methods fared: the leaderboard, and score against size."""
 
-import itertools
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -18,7 +17,6 @@ class Leaderboard(NamedTuple):
     axis: Axis
     skipped: dict[str, list[str]]  # Methods, by the reason.
     n_candidates: int
-    n_dropped: int
 
 
 def leaderboard(result: Result) -> Leaderboard:
@@ -36,8 +34,7 @@ def leaderboard(result: Result) -> Leaderboard:
         if isinstance(each, Skipped):
             skipped[each.skipped].append(each.method)
     axis = _score_axis([score for each in entries for score in each.fold_scores])
-    dropped = [bool(each.dropped_after) for each in itertools.chain(*by_method.values())]
-    return Leaderboard(entries, winner, axis, skipped, len(dropped), sum(dropped))
+    return Leaderboard(entries, winner, axis, skipped, sum(map(len, by_method.values())))
 
 
 def size_curves(result: Result, winner: Scored) -> dict[str, Chart]:
@@ -50,8 +47,10 @@ def size_curves(result: Result, winner: Scored) -> dict[str, Chart]:
     points = [each for curve in curves.values() for each in curve]
     if not points:
         return {}
-    x = Axis(0.8, 1.25 * max(10, *map(_size, points)), log=True)
-    y = _score_axis([result.baseline, *(each.score for each in points)])
+    x = Axis(0.8, 1.25 * max(10, *map(_size, points)), log=True, n_ticks=4)
+    y = _score_axis(
+        [result.baseline, *(e.score + side * e.error for e in points for side in (-1, 1))]
+    )
     charts = {method: _curve(curve, x, y, result.baseline) for method, curve in curves.items()}
     if winner.method in charts:
         charts[winner.method].dots([winner.size], [winner.score], "chosen")
@@ -59,11 +58,11 @@ def size_curves(result: Result, winner: Scored) -> dict[str, Chart]:
 
 
 def _by_method(result: Result) -> dict[str, list[Scored]]:
-    """Return each method's candidates, best first. Those that ran on every fold lead."""
+    """Return each method's candidates, best first."""
     by_method = defaultdict(list)
-    scored = [each for each in result.candidates if isinstance(each, Scored)]
-    for each in sorted(scored, key=lambda each: (each.dropped_after is not None, -each.score)):
-        by_method[each.method].append(each)
+    for each in result.candidates:
+        if isinstance(each, Scored):
+            by_method[each.method].append(each)
     return by_method
 
 
@@ -81,11 +80,10 @@ def _score_axis(scores: list[float]) -> Axis:
 def _curve(curve: list[Scored], x: Axis, y: Axis, baseline: float) -> Chart:
     sizes, scores, errors = np.array([(each.size, each.score, each.error) for each in curve]).T
     described = ", ".join(f"{each.score:.2f} at size {each.size}" for each in curve)
-    chart = Chart(f"{curve[0].method} scores {described}", x, y, [])
+    chart = Chart(f"{curve[0].method} scores {described}", x, y)
     chart.line([*sizes, *sizes[::-1]], [*(scores + errors), *(scores - errors)[::-1]], "band")
     chart.level(baseline)
-    chart.line(sizes, scores, "line solid")
-    dropped = np.array([each.dropped_after is not None for each in curve])
-    chart.dots(sizes[~dropped], scores[~dropped], "medium solid")
-    chart.dots(sizes[dropped], scores[dropped], "medium dropped")
+    tone = "dropped" if curve[0].dropped_after else "solid"
+    chart.line(sizes, scores, f"line {tone}")
+    chart.dots(sizes, scores, f"medium {tone}")
     return chart

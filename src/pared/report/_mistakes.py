@@ -47,12 +47,12 @@ def residuals(truth: Floats, predicted: Floats) -> Residuals:
     misses = truth - predicted
     rows = np.random.default_rng(0).permutation(len(truth))[:_MAX_POINTS]
     x = Axis.around([truth[rows], predicted[rows]], "predicted")
-    actual = Chart("Actual against predicted values", x, x._replace(title="actual"), [])
+    actual = Chart("Actual against predicted values", x, x._replace(title="actual"))
     scatter(actual, np.column_stack([predicted, truth])[rows], rows)
     actual.line([x.start, x.end], [x.start, x.end], "dashed")
 
     y = Axis.around([misses[rows], -misses[rows]], "actual − predicted")
-    missed = Chart("Residuals against predicted values", x, y, [])
+    missed = Chart("Residuals against predicted values", x, y)
     scatter(missed, np.column_stack([predicted, misses])[rows], rows).level(0)
     median, large = np.quantile(np.abs(misses), [0.5, 0.9])
     return Residuals([actual, missed], median, large, len(rows))

@@ -15,7 +15,8 @@ from pared.table import Dataset, Encoder
 _MAX_COLUMNS = 24
 _MAX_NAMED = 6
 _N_PENALTIES = 40
-_LASSO_DEPTH = 0.005  # The last penalty over the first.
+_NO_CORRELATION = 1e-3
+_LASSO_PENALTIES = np.geomspace(1, 0.005, _N_PENALTIES)  # As shares of the one that keeps nothing.
 _RIDGE_PENALTIES = np.geomspace(300, 0.01, _N_PENALTIES)  # For each row.
 
 
@@ -24,23 +25,34 @@ class Paths(NamedTuple):
     ridge: Chart
     swatches: list[Swatch]
     n_columns: int
-    signed: bool  # Whether any line can be negative.
 
 
 def penalty_paths(dataset: Dataset, rows: Ints, ranking: Sequence[str]) -> Paths:
     """Fit the best columns on some rows by least squares, with classes as columns of 0 and 1."""
     names = ranking[:_MAX_COLUMNS]
     places = {column.name: place for place, column in enumerate(dataset.columns)}
-    columns = [places[name] for name in names]
+    columns = np.array([places[name] for name in names])
     values = dataset.values[np.ix_(rows, columns)]
     encoder = Encoder.fit(values, dataset.categorical[columns])
     encoded, targets = encoder(values), _targets(dataset.y[rows], dataset.n_classes)
 
+    strongest = np.linalg.norm(np.atleast_2d(targets.T @ encoded), axis=0).max() / len(rows)
+    penalties = max(strongest, _NO_CORRELATION) * _LASSO_PENALTIES
     with single_threaded_blas(), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # A path that has not quite converged looks the same.
-        penalties, lasso, _ = lasso_path(encoded, targets, eps=_LASSO_DEPTH, alphas=_N_PENALTIES)
+        _, lasso, _ = lasso_path(encoded, targets, alphas=penalties)
         _, ridge = ridge_path(encoded, targets, alphas=_RIDGE_PENALTIES * len(rows))
-    lasso, ridge = (_by_column(each, encoder.sources) for each in (lasso, ridge))
+    parts = [encoder.sources == place for place in range(len(columns))]
+    signs = ~dataset.categorical[columns] & (targets.ndim == 1)
+    lasso, ridge = (
+        np.array(
+            [
+                _line(coefs[:, part], encoded[:, part], sign)
+                for part, sign in zip(parts, signs, strict=True)
+            ]
+        )
+        for coefs in np.reshape([lasso, ridge], (2, -1, encoder.n_outputs, _N_PENALTIES))
+    )
 
     swatches = list(map(Swatch, names[:_MAX_NAMED], DISTINCT))
     if more := len(names) - len(swatches):
@@ -51,7 +63,6 @@ def penalty_paths(dataset: Dataset, rows: Ints, ranking: Sequence[str]) -> Paths
         _chart("Ridge", _RIDGE_PENALTIES, ridge, y),
         swatches,
         len(names),
-        signed=targets.ndim == 1,
     )
 
 
@@ -61,16 +72,19 @@ def _targets(y: Floats, n_classes: int) -> Floats:
     return np.asarray(centred / (np.linalg.norm(centred) / np.sqrt(len(y)) or 1))
 
 
-def _by_column(coefs: Floats, sources: Ints) -> Floats:
-    """Give each of the user's columns one line: its coefficient, or the length of its several."""
-    coefs = coefs.reshape(-1, *coefs.shape[-2:])
-    parts = [coefs[:, sources == column].reshape(-1, _N_PENALTIES) for column in np.unique(sources)]
-    return np.array([each[0] if len(each) == 1 else np.linalg.norm(each, axis=0) for each in parts])
+def _line(coefs: Floats, encoded: Floats, signed: bool) -> Floats:
+    """Return how widely one column spreads the predictions. For a number, that is its coefficient.
+
+    `coefs` is (n_targets, n_parts, n_penalties), for the column's parts in `encoded`.
+    """
+    covariance = encoded.T @ encoded / len(encoded)
+    variances = (coefs * (covariance @ coefs)).sum(axis=(0, 1))
+    return np.asarray(np.sqrt(variances.clip(0)) * (np.copysign(1, coefs[0, 0]) if signed else 1))
 
 
 def _chart(name: str, penalties: Floats, lines: Floats, y: Axis) -> Chart:
     x = Axis(penalties[0], penalties[-1], "penalty, from strong to weak", log=True)
-    chart = Chart(f"{name}'s coefficient for each column, as the penalty falls", x, y, [])
+    chart = Chart(f"{name}'s coefficient for each column, as the penalty falls", x, y)
     for line in lines[_MAX_NAMED:]:
         chart.line(penalties, line, "faint", GREY)
     for line, colour in reversed(list(zip(lines[:_MAX_NAMED], DISTINCT, strict=False))):

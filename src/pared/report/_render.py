@@ -16,7 +16,7 @@ _UNSHOWABLE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udf
 
 
 def render(template: str, **context: object) -> str:
-    return _environment().get_template(template).render(context)
+    return _environment().get_template(template).render(context).strip() + "\n"
 
 
 def render_page(template: str, **context: object) -> str:
@@ -33,16 +33,14 @@ def _environment() -> Environment:
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_showable,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.filters |= {
         "number": number,
         "counted": counted,
-        "short": _short,
+        "short": short,
         "percent": "{:.0%}".format,
         "commas": "{:,}".format,
-        "score": lambda value: f"{value:.3f}".replace("-", "−"),
+        "score": _score,
     }
     return environment
 
@@ -53,7 +51,11 @@ def _showable(value: object) -> object:
     return _UNSHOWABLE.sub(lambda match: repr(match[0])[1:-1], value)
 
 
-def _short(text: object, max_characters: int = 80) -> str:
+def _score(value: float) -> str:
+    return f"{value:z.3f}".replace("-", "−") if abs(value) < 100 else number(value)
+
+
+def short(text: object, max_characters: int = 80) -> str:
     """Cut the middle out, since long names tend to differ at one end or the other."""
     text, half = str(text), max_characters // 2
     return text if len(text) <= max_characters else f"{text[: half - 1]}…{text[-half:]}"

@@ -8,7 +8,6 @@ from pared._numeric import Floats, Ints
 from pared.report._chart import Axis, Chart
 from pared.report._colours import DISTINCT, GREY, Key, Swatch
 
-_MAX_LABELS = 60
 _ASPECT = 4 / 3  # That of a chart in page.css and picture.svg.
 # Colours take turns in layers of so many points, or the last would be painted over the rest.
 _LAYER_POINTS = 250
@@ -29,19 +28,12 @@ def scatter(chart: Chart, points: Floats, rows: Ints, key: Key | None = None) ->
     return chart
 
 
-def true_to_scale(points: Floats, titles: Sequence[str], labels: Sequence[str] = ()) -> Chart:
+def true_to_scale(points: Floats, titles: Sequence[str]) -> Chart:
     """Return an empty chart on which a unit is as long across as it is up."""
     x, y = (Axis.around(each, title) for each, title in zip(points.T, titles, strict=True))
     width = max(x.end - x.start, (y.end - y.start) * _ASPECT)
     x, y = _spanning(x, width), _spanning(y, width / _ASPECT)
-    return Chart(f"The rows by {x.title} and {y.title}", x, y, [], placed(labels, points))
-
-
-def placed(labels: Sequence[str], points: Floats) -> list[tuple[str, float, float]]:
-    """Put each label at its point, unless there are too many to read."""
-    if not 0 < len(labels) <= _MAX_LABELS:
-        return []
-    return [(label, x, y) for label, (x, y) in zip(labels, points.tolist(), strict=True)]
+    return Chart(f"The rows by {x.title} and {y.title}", x, y)
 
 
 def _spanning(axis: Axis, span: float) -> Axis:
