@@ -1,6 +1,7 @@
 """Principal component analysis."""
 
 import math
+from collections.abc import Iterator
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -11,8 +12,10 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from pared._estimator import MapTransformer, check_choice
 from pared._maps import LinearMap
 from pared._numeric import Floats, Matrix, map_blocks
+from pared.reduction._batches import Batches, is_stored
 from pared.reduction._ppca import GaussianModel, most_likely_count
 from pared.reduction._spectrum import FEW_COLUMNS, NotFiniteError, Spectrum, find_spectrum, merge
+from pared.reduction._streamed_rows import are_few, streamed_spectrum
 
 # For a share of the variance, find every axis of a problem up to this order. Else grow the count.
 _WHOLE_SPECTRUM_SIZE = 2500
@@ -79,7 +82,9 @@ class PCA(MapTransformer):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the axes of rows X, (n_samples, n_features)."""
+        """Find the axes of rows X, (n_samples, n_features), or of anything that `Batches` reads."""
+        if is_stored(X):
+            return self._fit_batches(Batches(X))
         rows = self._validate_rows(X, reset=True, check_finite=False)
         n_rows, n_columns = rows.shape
         size = min(n_rows, n_columns)
@@ -118,6 +123,22 @@ class PCA(MapTransformer):
         self._seen = batch if earlier is None else merge(earlier, batch)
         self._adopt(self._seen, rows.dtype if is_first else np.result_type(rows.dtype, self.mean_))
         return self
+
+    def transform(self, X: Any) -> Any:
+        """Return the coordinates, (n_samples, n_components), of anything that `fit` takes."""
+        if is_stored(X):
+            return np.concatenate(list(self.transform_batches(X)))
+        return super().transform(X)
+
+    def transform_batches(self, X: Any) -> Iterator[Any]:
+        """Yield arrays of coordinates, in order, for what `Batches` reads. Columns go by name."""
+        check_is_fitted(self)
+        batches = Batches(X)
+        if batches.names is not None and hasattr(self, "feature_names_in_"):
+            batches = Batches(batches, self.feature_names_in_)
+        if (width := batches.shape[1]) != self.map_.n_inputs:
+            raise ValueError(f"X has {width} features, but PCA is expecting {self.map_.n_inputs}.")
+        return map(self.map_, batches)
 
     def inverse_transform(self, X: Any) -> Any:
         """Return the rows, (n_samples, n_features), at coordinates X, (n_samples, n_components)."""
@@ -210,6 +231,22 @@ class PCA(MapTransformer):
         self.map_ = LinearMap(
             mean, _whitened(axes, deviations, mean, dtype) if self.whiten else axes
         )
+
+    def _fit_batches(self, batches: Batches) -> Self:
+        self._check_parameters(min(batches.shape), "min(n_samples, n_features)")
+        if are_few(batches):
+            self.fit(np.concatenate(list(batches)))
+        else:
+            count = int(self.n_components) if isinstance(self.n_components, Integral) else None
+            spectrum, dtype = streamed_spectrum(batches, count)
+            self.n_features_in_ = width = batches.shape[1]
+            self._adopt(spectrum, dtype)
+            self._seen = spectrum if width <= FEW_COLUMNS or self.n_components_ == width else None
+        if batches.names is not None:
+            self.feature_names_in_ = batches.names
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+        return self
 
     def _model(self) -> GaussianModel:
         check_is_fitted(self)
