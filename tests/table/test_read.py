@@ -266,7 +266,7 @@ def test_parquet_keeps_its_types(tmp_path):
 @pytest.mark.parametrize("name", ["t.csv", "t.csv.gz", "t.parquet"])
 def test_a_stream_gives_every_row_once_in_bounded_batches(save, monkeypatch, name):
     monkeypatch.setattr(records, "_BLOCK_CHARACTERS", 1)
-    monkeypatch.setattr("pared.table._frames._BATCH_CELLS", 1)
+    monkeypatch.setattr("pared.table._parquet._BATCH_CELLS", 1)
     frame = pl.DataFrame({"x": np.arange(5000) / 4, "y": np.arange(5000) % 7})
     path = save(frame.write_csv(), name, "utf-16")
     if name.endswith("parquet"):

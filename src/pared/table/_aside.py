@@ -13,8 +13,10 @@ MAX_CATEGORIES = 1000
 _COUNTED = "sample|row|record|serial|case|patient|subject|customer|account|invoice|order|phone"
 _ID_NAME = re.compile(
     rf"(.* )?(id|uuid|guid|identifier)|id .*|({_COUNTED}) ?(id|number|num|no|nr|#)|userid"
-    r"|[cgpsu]id|index|idx|key|no|nr|row|row ?names?|#|unnamed \d+|index level \d+|.*(编号|序号)"
+    r"|[cgpsu]id|index|idx|key|no|nr|row|row ?names?|#|unnamed \d+|.*(编号|序号)"
 )
+# What pandas and Dask call an index with no name. It may start again in each part of a folder.
+_SAVED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 # Also nitric oxide, a musical key and a place in a field.
 _ID_UNLESS_REPEATED = frozenset({"no", "key", "row"})
 _REMARK_NAME = re.compile(r"(.* )?(comment|note|remark|description|text|review)s?")
@@ -22,7 +24,7 @@ _YEARS = range(1800, 2101)
 
 
 def _has_id_name(name: str) -> bool:
-    return _ID_NAME.fullmatch(name_words(name)) is not None
+    return bool(_SAVED_INDEX.fullmatch(name) or _ID_NAME.fullmatch(name_words(name)))
 
 
 def is_named_id(name: str, numbers: Numbers) -> bool:
@@ -52,6 +54,8 @@ def why_not_category(name: str, levels: Sequence[str], counts: Sequence[int]) ->
     """Return the reason to set aside a column of these words, if there is one."""
     n_levels, n_cells = len(levels), sum(counts)
     each_once = n_levels == n_cells >= 5
+    if _SAVED_INDEX.fullmatch(name):
+        return "an id"
     if n_levels < 5:
         return None
     if (each_once or n_levels > max(FEW_VALUES, n_cells / 10)) and _has_id_name(name):

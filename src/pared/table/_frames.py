@@ -1,21 +1,18 @@
-"""Tables whose cells have types already: frames, dicts and Parquet files."""
+"""Tables whose cells have types already: frames and dicts."""
 
 import datetime
 import numbers
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from pared.table._limits import check_shape
 from pared.table._names import name_columns
 from pared.table._options import ReadOptions
 from pared.table._table import Source, Table, TableError
 
-_BATCH_CELLS = 2**21
 _FRAME = Source("the table", "frame")
 _PANDAS_FRAME = replace(_FRAME, erased=("None", "NA"))
 _DTYPES: dict[type, type[pl.DataType]] = {str: pl.String, float: pl.Float64, bool: pl.Boolean}
@@ -52,21 +49,9 @@ def table_from_frame(frame: Any, reading: ReadOptions | None = None) -> Table:
     return _table([str(name) for name, _ in items], columns, source, reading or ReadOptions())
 
 
-def read_parquet(path: Path, reading: ReadOptions, whole: bool) -> Iterator[Table]:
-    source = Source(str(path), "Parquet")
-    try:
-        scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
-        width = len(scan.collect_schema())
-        n_rows = scan.select(pl.len()).collect().item()
-        check_shape(source.name, n_rows * whole, width)
-        step = max(1, n_rows) if whole else max(1024, _BATCH_CELLS // max(1, width))
-        for start in range(0, n_rows, step):
-            frame = scan.slice(start, step).collect()
-            table = _table(frame.columns, frame.get_columns(), source, reading)
-            yield replace(table, lines=table.lines + start)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        reason = str(error).partition("\n")[0]
-        raise TableError(f"{path} is a damaged Parquet file ({reason}). Get a new copy.") from error
+def declared_categories(cells: pl.DataFrame) -> dict[str, tuple[str, ...]]:
+    typed = zip(cells.columns, cells.dtypes, strict=True)
+    return {name: () for name, dtype in typed if isinstance(dtype, (pl.Categorical, pl.Enum))}
 
 
 def series_of(cells: Sequence[Any]) -> pl.Series:
@@ -112,10 +97,6 @@ def _table(
     written: Sequence[str], columns: Sequence[pl.Series], source: Source, reading: ReadOptions
 ) -> Table:
     names, source = name_columns(written, source)
-    named = dict(zip(names, columns, strict=True))
-    categories = {
-        name: () for name, each in named.items() if isinstance(each.dtype, pl.Categorical | pl.Enum)
-    }
-    cells = pl.DataFrame(named)
-    source = replace(source, decimal=reading.decimal, categories=categories)
+    cells = pl.DataFrame(dict(zip(names, columns, strict=True)))
+    source = replace(source, decimal=reading.decimal, categories=declared_categories(cells))
     return Table(cells, np.arange(1, cells.height + 1), source, reading)

@@ -12,7 +12,6 @@ from pared._numeric import Bools, Ints
 from pared.table._arff import arff_layout, arff_to_csv, is_arff
 from pared.table._column import Column
 from pared.table._delimited import delimited_layout
-from pared.table._frames import read_parquet
 from pared.table._limits import check_shape
 from pared.table._options import ReadOptions
 from pared.table._records import read_records
@@ -27,10 +26,13 @@ _EMPTY_ROWS_KEPT = (
     "Empty rows were read as missing cells, so that the answers line up with the rows."
 )
 _GAP_CELLS = 2**21
+_PARQUET = b"PAR1\x15"  # The fifth byte tells it from a column named PAR1.
 
 
 def read_table(path: str | os.PathLike[str], reading: ReadOptions = _GUESS_ALL) -> Table:
-    """Read CSV or TSV (also gzipped), a workbook, Parquet or ARFF, without its empty rows.
+    """Read CSV or TSV (also gzipped), a workbook, ARFF or Parquet (also a folder of parts).
+
+    Empty rows are left out.
 
     Raises
     ------
@@ -71,8 +73,10 @@ def _batches(
     path: Path, reading: ReadOptions, learned: Sequence[Column], whole: bool
 ) -> Iterator[Table]:
     signature, expected = _signature(path), [column.name for column in learned]
-    if signature == b"PAR1\x15":  # The fifth byte tells it from a column named PAR1.
-        yield from read_parquet(path, reading, whole)
+    if signature == _PARQUET:
+        from pared.table._parquet import read_parquet  # Arrow is slow to load.
+
+        yield from read_parquet(path, reading, learned, whole)
     elif signature.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         yield read_workbook(path, reading, expected)
     else:
@@ -87,8 +91,10 @@ def _batches(
 
 def _signature(path: Path) -> bytes:
     try:
+        if path.is_dir():
+            return _PARQUET
         if path.exists() and not path.is_file():
-            raise TableError(f"{path} is a folder or a pipe. Give the path of a table's file.")
+            raise TableError(f"{path} is a pipe or a device. Give the path of a table's file.")
         with path.open("rb") as file:
             return file.read(5)
     except OSError as error:
