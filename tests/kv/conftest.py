@@ -8,6 +8,8 @@ def tiny_parts(monkeypatch):
     """Make a few keys enough to split and merge leaves, close spans and cut pieces."""
     monkeypatch.setattr(_tree, "MAX_LEAF_KEYS", 8)
     monkeypatch.setattr(_history, "SPAN_BYTES", 700)
+    monkeypatch.setattr(_history, "ANSWER_BYTES", 1_500)
+    monkeypatch.setattr(_history, "HISTORY_BYTES", 12_000)
     monkeypatch.setattr(_snapshot, "PIECE_BYTES", 60)
 
 

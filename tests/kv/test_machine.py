@@ -180,14 +180,14 @@ def test_an_idle_watch_can_always_resume_on_another_server(tiny_parts):
             follow = Follow("quiet", True, decode(answer)[0])
             poll = store.watch(encode(follow))
         assert followed(restored(store.snapshot()), follow) == []
-    assert follow.revision > 180
+    assert follow.revision > 175
 
 
 def test_an_idle_watch_crosses_the_whole_history_in_one_answer(tiny_parts):
     store = Store()
-    for _ in range(_history.SPANS):
+    for _ in range(10):
         run(store, Put("busy", bytes(1_000)))
-    assert decode(store.watch(encode(Follow("quiet", True, 0)))()) == [_history.SPANS, []]
+    assert decode(store.watch(encode(Follow("quiet", True, 0)))()) == [10, []]
 
 
 def test_large_values_make_small_pieces_and_pages():
@@ -203,6 +203,7 @@ def test_large_values_make_small_pieces_and_pages():
 
 def test_memory_stays_flat_under_overwrites_snapshots_and_churn(monkeypatch):
     monkeypatch.setattr(_history, "SPAN_BYTES", 4_000)
+    monkeypatch.setattr(_history, "HISTORY_BYTES", 64_000)
     store, sizes = Store(), []
     tracemalloc.start()
     try:
@@ -221,11 +222,12 @@ def test_memory_stays_flat_under_overwrites_snapshots_and_churn(monkeypatch):
 
 @pytest.mark.skipif(sys.version_info >= (3, 14), reason="it tracks every dict")
 def test_the_collector_has_no_keys_to_walk():
-    def n_references():
-        gc.collect()
-        return len(gc.get_referents(*gc.get_objects()))
-
-    store, before = Store(), n_references()
-    for number in range(30_000):
-        store.apply(encode(Put(str(number), bytes(8_000))))
-    assert n_references() - before < 5_000
+    store = Store()
+    for number in range(50_000):
+        store.apply(encode(Put(str(number), bytes(100))))
+    walked, seen = [store], set()
+    for each in walked:
+        if gc.is_tracked(each) and not isinstance(each, type) and id(each) not in seen:
+            seen.add(id(each))
+            walked += gc.get_referents(each)
+    assert 100 < len(walked) < 5_000

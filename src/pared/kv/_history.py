@@ -1,102 +1,117 @@
-"""The latest changes, for watches. Each change has a revision of its own."""
+"""The latest changes, for watches. Each change has a revision of its own.
+
+All but the newest are packed into bytes. As separate objects they would cost the cyclic collector
+20 ms, and each snapshot would have to encode them again.
+"""
 
 import operator
-from bisect import bisect_left
-from collections import deque
-from collections.abc import Callable, Sequence
+from bisect import bisect_right
 from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
 
 from pared.kv._answers import Changes
 from pared.kv._requests import Follow
 
-SPAN_BYTES = 2 << 20
-SPANS = 16
-_RECENT_SPANS = 3
+HISTORY_BYTES = 32 << 20
+SPAN_BYTES = 256 << 10
 CHANGE_OVERHEAD_BYTES = 184  # With a record's header, 200.
+ANSWER_BYTES = 2 << 20
 
 
-class Span(NamedTuple):
-    """Consecutive changes, from the one that follows revision `after`."""
+class Run(Struct, array_like=True, tag="changes"):
+    """Consecutive changes. Packed, they are a piece of a snapshot."""
 
-    after: int
-    keys: Sequence[str]
-    records: Sequence[bytes]
+    keys: list[str]
+    records: list[bytes]
 
-    @property
-    def end(self) -> int:
-        return self.after + len(self.keys)
+
+class _Span(NamedTuple):
+    after: int  # The revision before its first change.
+    offset_bytes: int  # The size of all changes before it.
+    key_text: str
+    packed: bytes
+
+
+_unpack = msgspec.msgpack.Decoder(Run).decode
+_AFTER, _OFFSET = operator.attrgetter("after"), operator.attrgetter("offset_bytes")
 
 
 class History:
     def __init__(self, revision: int = 0) -> None:
         self.revision = revision
-        self._closed: deque[Span] = deque()
-        self._open_span()
-        # For each span, the slice of its keys that was last asked about, and those keys sorted.
-        self._sorted: dict[int, tuple[int, int, tuple[str, ...]]] = {}
+        self.recent_revision = revision  # A quarter of the history back.
+        self._spans: list[_Span] = []
+        self._offset_bytes = 0
+        self._open_run()
+
+    @property
+    def oldest_revision(self) -> int:
+        """A watch can start after this one."""
+        return self._spans[0].after if self._spans else self._run_after
 
     def add(self, key: str, record: bytes) -> None:
         self.revision += 1
-        self._keys.append(key)
-        self._records.append(record)
-        self._room_bytes -= len(key) + len(record) + CHANGE_OVERHEAD_BYTES
-        if self._room_bytes <= 0:
-            self._close_span()
+        run = self._run
+        run.keys.append(key)
+        run.records.append(record)
+        self._run_bytes += len(key) + len(record) + CHANGE_OVERHEAD_BYTES
+        if self._run_bytes >= SPAN_BYTES:
+            self._pack_run()
 
-    def freeze(self) -> list[Span]:
-        return [*self._closed, self._frozen_span()]
-
-    def is_recent(self, revision: int) -> bool:
-        return len(self._closed) < _RECENT_SPANS or revision >= self._closed[-_RECENT_SPANS].after
+    def freeze(self) -> list[bytes]:
+        return [span.packed for span in self._spans] + [msgspec.msgpack.encode(self._run)]
 
     def changes(self, follow: Follow, after: int) -> Changes:
-        """Return the changes that `follow` wants, from the first span after `after` with any."""
-        if self._open.after <= after <= self.revision:
-            spans = [self._open]
-        else:
-            spans = [span for span in (*self._closed, self._open) if span.end > after]
-            if not spans or spans[0].after > after:
-                return Changes(self.revision, None)
-        for span in spans:
-            start = max(after - span.after, 0)
-            if self._may_have(span, start, follow) and (wanted := _select(span, start, follow)):
-                return Changes(span.end, wanted)
-        return Changes(self.revision, [])
+        """Return the first changes since a revision that `follow` wants, and how far it looked."""
+        if not self.oldest_revision <= after <= self.revision:
+            return Changes(self.revision, None)
+        # One search of a text spares most watchers a loop over the keys. It may find too much.
+        sought = f"\0{follow.prefix}\0" if follow.is_whole_key else f"\0{follow.prefix}"
+        wanted: list[tuple[str, int, bytes]] = []
+        if after < self._run_after:
+            room_bytes = ANSWER_BYTES
+            for span in self._spans[bisect_right(self._spans, after, key=_AFTER) - 1 :]:
+                if room_bytes <= 0:
+                    return Changes(span.after, wanted)
+                if sought in span.key_text:
+                    wanted += _select(_unpack(span.packed), span.after, follow, after)
+                    room_bytes -= max(len(span.packed), SPAN_BYTES)
+        if sought in self._run_key_text():
+            wanted += _select(self._run, self._run_after, follow, after)
+        return Changes(self.revision, wanted)
 
-    def _may_have(self, span: Span, start: int, follow: Follow) -> bool:
-        # Waiting watchers all ask about the same changes, so one sort spares each of them a scan.
-        first, stop, keys = self._sorted.get(span.after, (0, 0, ()))
-        if first > start or stop != len(span.keys):
-            keys = tuple(sorted(span.keys[start:]))
-            self._sorted[span.after] = start, len(span.keys), keys
-        place = bisect_left(keys, follow.prefix)
-        return place < len(keys) and _matcher(follow)(keys[place], follow.prefix)
+    def _run_key_text(self) -> str:
+        if self._key_text_revision != self.revision:
+            self._key_text = "\0".join(["", *self._run.keys, ""])
+            self._key_text_revision = self.revision
+        return self._key_text
 
-    def _close_span(self) -> None:
-        self._closed.append(self._frozen_span())
-        if len(self._closed) > SPANS:
-            self._sorted.pop(self._closed.popleft().after, None)
-        self._open_span()
+    def _open_run(self) -> None:
+        self._run = Run([], [])
+        self._run_after = self.revision
+        self._key_text_revision: int = self.revision
+        self._run_bytes = 0
+        self._key_text = ""
 
-    def _open_span(self) -> None:
-        self._keys: list[str] = []
-        self._records: list[bytes] = []
-        self._open = Span(self.revision, self._keys, self._records)
-        self._room_bytes = SPAN_BYTES
+    def _pack_run(self) -> None:
+        spans, packed = self._spans, msgspec.msgpack.encode(self._run)
+        spans.append(_Span(self._run_after, self._offset_bytes, self._run_key_text(), packed))
+        self._offset_bytes += self._run_bytes
+        del spans[: self._span_covering(HISTORY_BYTES)]
+        self.recent_revision = spans[self._span_covering(HISTORY_BYTES // 4)].after
+        self._open_run()
 
-    def _frozen_span(self) -> Span:
-        # The cyclic collector walks a tuple of strings once, but a list every time.
-        return Span(self._open.after, tuple(self._keys), tuple(self._records))
-
-
-def _matcher(follow: Follow) -> Callable[[str, str], bool]:
-    return operator.eq if follow.is_whole_key else str.startswith
+    def _span_covering(self, last_bytes: int) -> int:
+        return max(bisect_right(self._spans, self._offset_bytes - last_bytes, key=_OFFSET) - 1, 0)
 
 
-def _select(span: Span, start: int, follow: Follow) -> list[tuple[str, int, bytes]]:
-    matches = _matcher(follow)
+def _select(run: Run, run_after: int, follow: Follow, after: int) -> list[tuple[str, int, bytes]]:
+    matches = operator.eq if follow.is_whole_key else str.startswith
+    start = max(after - run_after, 0)
     return [
-        (key, span.after + place + 1, span.records[place])
-        for place, key in enumerate(span.keys[start:], start)
+        (key, run_after + place + 1, run.records[place])
+        for place, key in enumerate(run.keys[start:], start)
         if matches(key, follow.prefix)
     ]

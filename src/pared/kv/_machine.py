@@ -70,8 +70,8 @@ class Store(StateMachine):
             found = history.changes(follow, cursor)
             cursor = found.revision
             # An idle watcher is told how far it has come, lest it ask the next leader too far back.
-            is_news = found.changes != [] or not history.is_recent(follow.revision)
-            return encode(found) if is_news else None
+            is_idle = found.changes == [] and cursor == history.revision
+            return None if is_idle and follow.revision >= history.recent_revision else encode(found)
 
         return poll
 

@@ -1,19 +1,18 @@
 """The state as pieces, each a fraction of a millisecond's work. They are a stored format."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 
 import msgspec
 from msgspec import Struct
 
 from pared._errors import InputError
-from pared.kv._history import History, Span
+from pared.kv._history import History, Run
 from pared.kv._leases import Leases
 from pared.kv._state import State
 from pared.kv._tree import Leaf
 
 VERSION = 1
 PIECE_BYTES = 256 << 10
-_PIECE_CHANGES = 512
 
 
 class _Version(Struct, array_like=True):
@@ -30,19 +29,14 @@ class _Leaf(Struct, array_like=True, tag="leaf"):
     records: Leaf
 
 
-class _Changes(Struct, array_like=True, tag="changes"):
-    keys: Sequence[str]
-    records: Sequence[bytes]
-
-
-_decode = msgspec.msgpack.Decoder(_Leaf | _Changes).decode
+_encode = msgspec.msgpack.encode
+_decode = msgspec.msgpack.Decoder(_Leaf | Run).decode
 
 
 def freeze(state: State) -> Iterator[bytes]:
-    spans = state.history.freeze()
-    head = _Head(VERSION, spans[0].after, state.leases.granted)
+    head = _Head(VERSION, state.history.oldest_revision, state.leases.granted)
     trees = {name: tree.freeze() for name, tree in state.trees.items()}
-    return map(msgspec.msgpack.encode, _pieces(head, trees, spans))
+    return _pieces(head, state.history.freeze(), trees)
 
 
 def load(pieces: Iterator[bytes]) -> State:
@@ -68,34 +62,25 @@ def _read_head(piece: bytes) -> _Head:
     return msgspec.msgpack.decode(piece, type=_Head)
 
 
-def _pieces(head: _Head, trees: dict[str, Iterator[Leaf]], spans: list[Span]) -> Iterator[Struct]:
-    yield head
-    while spans:  # These go first, since the live history is dropping them meanwhile.
-        yield from _pieces_of_span(spans.pop(0))
+def _pieces(head: _Head, runs: list[bytes], trees: dict[str, Iterator[Leaf]]) -> Iterator[bytes]:
+    yield _encode(head)
+    while runs:  # These go first and are let go, since the live history is dropping them too.
+        yield runs.pop(0)
     for name, leaves in trees.items():
         for leaf in filter(None, leaves):
-            yield from (_Leaf(name, part) for part in _small_parts(leaf))
+            yield from (_encode(_Leaf(name, part)) for part in _small_parts(leaf))
 
 
-def _pieces_of_span(span: Span) -> Iterator[_Changes]:
-    for start in range(0, len(span.keys), _PIECE_CHANGES):
-        keys = span.keys[start : start + _PIECE_CHANGES]
-        records = span.records[start : start + _PIECE_CHANGES]
-        yield from (_Changes(keys[part], records[part]) for part in _small_slices(records))
-
-
-def _small_parts(leaf: Leaf) -> Iterable[Leaf]:
+def _small_parts(leaf: Leaf) -> Iterator[Leaf]:
     if sum(map(len, leaf.values())) <= PIECE_BYTES:
-        return [leaf]
-    items = sorted(leaf.items())  # Each part comes back as a leaf, so it must be a range.
-    return (dict(items[part]) for part in _small_slices([record for _, record in items]))
-
-
-def _small_slices(records: Sequence[bytes]) -> Iterator[slice]:
-    start = size_bytes = 0
-    for place, record in enumerate(records):
+        yield leaf
+        return
+    part: Leaf = {}
+    size_bytes = 0
+    for key in sorted(leaf):  # Each part comes back as a leaf, so it must be a range.
         if size_bytes >= PIECE_BYTES:
-            yield slice(start, place)
-            start, size_bytes = place, 0
-        size_bytes += len(record)
-    yield slice(start, None)
+            yield part
+            part, size_bytes = {}, 0
+        part[key] = leaf[key]
+        size_bytes += len(leaf[key])
+    yield part
