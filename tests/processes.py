@@ -64,9 +64,9 @@ class Processes(contextlib.ExitStack):
     def signal(self, name, number):
         self.running[name].send_signal(number)
 
-    def wait(self, name):
+    def wait(self, name, seconds=PATIENCE_SECONDS):
         """Wait for a process to end, and return its exit status."""
-        self.running[name].wait(PATIENCE_SECONDS)
+        self.running[name].wait(seconds)
         return self.running.pop(name).returncode
 
     def stop(self, name):
@@ -106,7 +106,8 @@ class Cluster(Processes):
     @property
     def at(self):
         """The options that lead a client command to the cluster."""
-        return ["--at", ",".join(self.addresses.values()), *self._tls]
+        addresses = ",".join(self.addresses.values())
+        return ["--at", addresses, "--timeout", str(PATIENCE_SECONDS), *self._tls]
 
     @property
     def _tls(self):

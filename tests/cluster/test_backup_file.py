@@ -9,33 +9,14 @@ from pathlib import Path
 import pytest
 
 from pared._errors import InputError
-from pared.raft import Node, StateMachine
+from pared.raft import Node
 from pared.raft.backup import Backup, restore_backup, save_backup
 from pared.raft.storage import FileDisk
 from tests.processes import pared
+from tests.raft.test_formats import Words
 
 GOLDEN = Path(__file__).parent / "golden" / "version-1.backup"
 PIECES = [b"ash", b"", b"elm", bytes(range(256))]
-
-
-class Words(StateMachine):
-    kind = "words"
-
-    def __init__(self):
-        self.words = []
-
-    def apply(self, command):
-        self.words.append(command)
-        return b""
-
-    def query(self, query):
-        return b" ".join(self.words)
-
-    def snapshot(self):
-        return self.words[:]
-
-    def restore(self, pieces):
-        self.words = list(pieces)
 
 
 def save(path, pieces=PIECES, **options):
@@ -47,12 +28,15 @@ def save(path, pieces=PIECES, **options):
 
 
 def served_words(data, *added, **options):
+    machine = Words()
+    machine.kind = "words"
+
     async def serve():
-        async with Node(Words(), data, listen="127.0.0.1:0", **options) as node:
+        async with Node(machine, data, listen="127.0.0.1:0", **options) as node:
             for word in added:
                 await node.client.execute(word)
             await node.catch_up()
-            return node.machine.words
+            return machine.words
 
     return asyncio.run(serve())
 

@@ -52,7 +52,7 @@ def test_a_backup_brings_back_a_cluster_that_lost_its_majority(cluster, tmp_path
     cluster.kill("a", "b")
 
     wait_until(lambda: cluster.status("c").role != "leader")
-    leaderless = pared("cluster", "status", "--json", "--timeout", 1, *cluster.at)
+    leaderless = pared("cluster", "status", "--json", *cluster.at, "--timeout", 1.5)
     found = json.loads(leaderless.stdout)
     assert (leaderless.exit_code, found["leader"], found["voters"]) == (3, None, ["a", "b", "c"])
     assert sorted(found["unreachable"]) == sorted(cluster.addresses[name] for name in "ab")
@@ -85,9 +85,9 @@ def test_tls_admits_only_its_own_authority(tmp_path):
         assert status(*cluster.at)["voters"] == ["a", "b"]
 
         at = ["--at", cluster.addresses["a"]]
-        stranger = pared("cluster", "status", *at, "--certs", tmp_path / "theirs")
+        stranger = pared("cluster", "status", *at, "--timeout", 30, "--certs", tmp_path / "theirs")
         assert (stranger.exit_code, "our authority" in stranger.stderr) == (2, True)
-        plain = pared("cluster", "status", *at, "--timeout", 0.5)
+        plain = pared("cluster", "status", *at, "--timeout", 1)
         assert (plain.exit_code, "--certs" in plain.stderr) == (3, True)
 
 

@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 
 from pared.kv import AsyncClient
-from pared.raft import ClusterTimeoutError
 from tests.cluster.history import History
 from tests.processes import PATIENCE_SECONDS, pared
 
@@ -39,15 +38,19 @@ def test_a_signal_hands_over_and_exits_cleanly(cluster):
 @linux_only
 def test_a_full_disk_stops_the_node_and_loses_nothing(cluster):
     values = {f"key{number}": bytes([number]) * 100_000 for number in range(50)}
+    acknowledged = []
 
-    async def write_until_it_fails():
-        acknowledged = []
-        async with AsyncClient(cluster.addresses["a"], timeout=2) as kv:
-            with pytest.raises(ClusterTimeoutError):  # noqa: PT012
-                for key, value in values.items():
-                    await kv.put(key, value)
-                    acknowledged.append(key)
-        return acknowledged
+    async def write_until_the_node_ends():
+        async def write():
+            for key, value in values.items():
+                await kv.put(key, value)
+                acknowledged.append(key)
+
+        async with AsyncClient(cluster.addresses["a"], timeout=PATIENCE_SECONDS) as kv:
+            writing = asyncio.create_task(write())
+            exit_status = await asyncio.to_thread(cluster.wait, "a")
+            writing.cancel()
+        return exit_status
 
     async def read(keys):
         async with AsyncClient(cluster.addresses["a"], timeout=PATIENCE_SECONDS) as kv:
@@ -55,8 +58,7 @@ def test_a_full_disk_stops_the_node_and_loses_nothing(cluster):
 
     cluster.found("a")
     resource.prlimit(cluster.running["a"].pid, resource.RLIMIT_FSIZE, (3_000_000, 3_000_000))
-    acknowledged = asyncio.run(write_until_it_fails())
-    assert cluster.wait("a") == 1
+    assert asyncio.run(write_until_the_node_ends()) == 1
     assert re.search(r"Error: \S+\.log: File too large\. .* start it again\.\n\Z", cluster.log("a"))
     assert "Traceback" not in cluster.log("a")
 

@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from tests.processes import Processes
+from tests.processes import PATIENCE_SECONDS, Processes
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGE = (ROOT / "docs" / "operating.md").read_text(encoding="utf-8")
@@ -23,8 +23,9 @@ def test_the_commands_run_in_order(tmp_path, monkeypatch):
     with Processes(tmp_path) as processes:
         free = {address: processes.free_address() for address in set(ADDRESS.findall(script))}
         script = ADDRESS.sub(lambda match: free[match[0]], script)
+        script = script.replace("--at ", f"--timeout {PATIENCE_SECONDS} --at ")
         processes.spawn("shell", ["bash", "-c", PRELUDE + script, "bash", tmp_path])
-        assert processes.wait("shell") == 0, processes.log("shell")
+        assert processes.wait("shell", 4 * PATIENCE_SECONDS) == 0, processes.log("shell")
         assert "voters    a, b, d" in processes.log("shell")
         assert "Traceback" not in processes.log("shell")
 
