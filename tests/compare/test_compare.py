@@ -144,8 +144,9 @@ def test_a_costly_method_gets_a_sample_or_is_skipped():
     assert isinstance(plan_method(method, replace(shape, columns=10**5), 1.5, 2), Skip)
 
 
-def test_every_method_runs_on_2000_rows_by_50_at_normal_effort():
-    shape = Shape(rows=1200, mapped_rows=2000, columns=50, encoded=50, classes=10)
+@pytest.mark.parametrize(("encoded", "classes"), [(50, 2), (50, 100), (1500, 10)])
+def test_every_method_runs_on_2000_rows_by_50_at_normal_effort(encoded, classes):
+    shape = Shape(rows=1200, mapped_rows=2000, columns=50, encoded=encoded, classes=classes)
     seconds = EFFORTS["normal"].method_seconds / 10
     assert all(isinstance(plan_method(each, shape, seconds, 2), Plan) for each in METHODS.values())
 
@@ -155,7 +156,9 @@ def test_the_result_says_what_was_sampled_skipped_or_failed(patch_method):
         raise RuntimeError("no luck")
 
     dataset = dataset_of(planted(400))
-    patch_method("relieff", cost=lambda shape: shape.rows * EFFORTS["quick"].method_seconds / 2200)
+    patch_method(
+        "relieff", cost=lambda shape: shape.rows**5 / 220**5 * EFFORTS["quick"].method_seconds / 10
+    )
     patch_method("pca", fit=fail)
     result, *_ = compare(dataset, methods=FEW, effort="quick")
     sampled = {c.method: c.sampled_rows for c in result.candidates if isinstance(c, Scored)}

@@ -116,9 +116,9 @@ def test_the_noise_of_a_score_is_its_spread_over_fresh_rows(task):
     rng = np.random.default_rng(0)
     if task == "classification":
         truth, scoring = (np.arange(400) % 4 > 0).astype(int), BalancedAccuracy(2)
-        predicted = truth ^ (rng.random((2000, 400)) < 0.2)
+        tallies = scoring.tally(truth, truth ^ (rng.random((2000, 400)) < 0.2))
     else:
-        truth = rng.normal(size=400)
-        scoring, predicted = RSquared(truth), truth + rng.normal(scale=0.5, size=(2000, 400))
-    tallies = scoring.tally(truth, predicted)
+        truth, noise = rng.normal(size=(2, 2000, 400))
+        scoring = RSquared(truth)
+        tallies = np.array(list(map(scoring.tally, truth, 0.6 * truth + 0.5 * noise)))
     assert scoring.noise(tallies).mean() == pytest.approx(scoring.score(tallies).std(), rel=0.05)

@@ -69,4 +69,6 @@ def _pool(verdicts: tuple[_Verdict, ...], design: Design, y: NDArray[Any]) -> As
         # One fold has no spread of its own, but it is the size of each of those that chose.
         score = float(design.scoring.score(tallies[0]))
         error = choices[0].error * (design.folds.count - 1) ** 0.5
+    # Five folds can agree by chance, but so few rows cannot make a score surer than this.
+    error = max(error, float(design.scoring.noise(tallies.sum(axis=0))))
     return Assessment(score, error, np.concatenate(rows), np.concatenate(predicted))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pared._errors import InputError
+from pared.compare import _costs
 from pared.compare._method import Method, RankedColumns
 from pared.compare._projections import PROJECTIONS
 from pared.compare._selectors import SELECTORS
@@ -13,8 +14,9 @@ _NO_METHOD = Method(
     "none",
     lambda training, size: RankedColumns(np.arange(size)),
     largest_size=lambda shape: shape.columns,
-    cost=lambda shape: 0,
+    cost=_costs.no_method,
     nested=False,
+    keeps_columns=True,
 )
 
 METHODS = {method.name: method for method in [_NO_METHOD, *SELECTORS, *PROJECTIONS]}

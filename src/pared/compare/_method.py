@@ -22,6 +22,23 @@ class Shape:
     encoded: int
     classes: int  # 0 for a number.
 
+    @property
+    def rank(self) -> int:
+        return min(self.rows, self.encoded)
+
+    @property
+    def cells(self) -> int:
+        return self.rows * self.encoded
+
+    @property
+    def mapped_cells(self) -> int:
+        return self.mapped_rows * self.encoded
+
+    @property
+    def pairs(self) -> int:
+        """Of a fitted row with a row that is fitted or mapped."""
+        return self.rows * (self.rows + self.mapped_rows)
+
 
 @dataclass(frozen=True)
 class RankedColumns:
@@ -100,6 +117,8 @@ class Method:
         the method gets all rows, a sample or none; no clock is read, so that results repeat.
     nested
         Whether the start of a result is a result too. If not, only the largest size is tried.
+    keeps_columns
+        Whether its size counts the user's columns, and not new coordinates.
     """
 
     name: str
@@ -107,5 +126,9 @@ class Method:
     largest_size: Callable[[Shape], int]
     cost: Callable[[Shape], float]
     nested: bool = True
-    ranks_columns: bool = False
+    keeps_columns: bool = False
     needs_classes: bool = False
+
+    @property
+    def ranks_columns(self) -> bool:
+        return self.keeps_columns and self.nested

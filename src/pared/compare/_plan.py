@@ -8,8 +8,9 @@ import numpy as np
 from pared.compare._method import Method, RankedColumns, Reduction, Shape
 from pared.compare._training import Training
 
-# A method that cannot afford this many rows is skipped.
 MIN_SAMPLE_ROWS = 200
+# A method is skipped if even its smallest sample costs so many times its share.
+_MOST_OVERRUN = 3
 _EVERY_SIZE_UP_TO = 6
 
 
@@ -65,9 +66,9 @@ def plan_method(method: Method, shape: Shape, seconds: float, size_step: float) 
     """Choose a method's sizes and the rows that it can afford, or say why it cannot run."""
     if method.needs_classes and not shape.classes:
         return Skip(method, "it learns from classes, and the target is a number")
-    shape = replace(shape, rows=affordable_rows(method, shape, seconds))
-    if method.cost(shape) > seconds:
+    if method.cost(replace(shape, rows=min(shape.rows, MIN_SAMPLE_ROWS))) > _MOST_OVERRUN * seconds:
         return Skip(method, "it is too costly for a table of this size; a higher --effort may do")
+    shape = replace(shape, rows=affordable_rows(method, shape, seconds))
     largest = method.largest_size(shape)
     if largest < 1:
         return Skip(method, "the table is too small for it")
@@ -75,7 +76,9 @@ def plan_method(method: Method, shape: Shape, seconds: float, size_step: float) 
 
 
 def affordable_rows(method: Method, shape: Shape, seconds: float) -> int:
-    """Return the most rows that a fit can afford, or else the fewest that are of any use."""
+    """Return the most rows that a fit can afford."""
+    # Where even the fewest are dear, the cost lies elsewhere, and giving up rows would not help.
+    seconds = max(seconds, 1.5 * method.cost(replace(shape, rows=MIN_SAMPLE_ROWS)))
     rows = shape.rows
     while rows > MIN_SAMPLE_ROWS and method.cost(replace(shape, rows=rows)) > seconds:
         rows = max(MIN_SAMPLE_ROWS, int(rows * 0.9))

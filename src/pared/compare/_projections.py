@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from pared.compare import _costs
 from pared.compare._method import Method, RankedAxes, Shape
 from pared.compare._training import Training
 from pared.metric import ITML, LMNN, MMC, NCA
@@ -11,6 +12,7 @@ from pared.reduction import PCA, ClassicalMDS, Isomap, KernelPCA, LocallyLinearE
 from pared.sparse import DictionaryLearning
 
 _GRAPH_NEIGHBORS = 12
+_ISOMAP = partial(Isomap, n_landmarks=256)
 
 
 def _at_most(limit: int, shape: Shape) -> int:
@@ -45,10 +47,6 @@ def _kernel_pca(training: Training, size: int) -> RankedAxes:
     return _axes_of(KernelPCA(kernel="rbf", gamma=gamma), training, size)
 
 
-def _kernel_cost(shape: Shape) -> float:
-    return shape.rows * (shape.rows + shape.mapped_rows) * (2e-8 + shape.encoded * 2e-10)
-
-
 def _on_a_graph(kind: Any, training: Training, size: int) -> RankedAxes:
     n_neighbors = max(1, min(_GRAPH_NEIGHBORS, len(training.rows) // 2))
     return _axes_of(kind(n_neighbors=n_neighbors), training, size)
@@ -70,35 +68,14 @@ def _learned_metric(name: str, kind: Any, cost: Callable[[Shape], float], low_ra
 
 
 PROJECTIONS = [
-    Method(
-        "dictionary",
-        _dictionary,
-        partial(_at_most, 16),
-        cost=lambda s: 0.05 + min(s.rows, 256) * s.encoded * 2e-6,
-        nested=False,
-    ),
-    Method(
-        "pca",
-        _pca,
-        partial(_at_most, 128),
-        cost=lambda s: (s.rows * s.encoded * 3e-11 + 6e-5) * min(s.rows, s.encoded),
-    ),
-    Method("mds", _mds, partial(_at_most, 21), _kernel_cost),
-    Method("kernel-pca", _kernel_pca, partial(_at_most, 21), _kernel_cost),
-    Method(
-        "isomap",
-        partial(_on_a_graph, Isomap),
-        partial(_at_most, 9),
-        cost=lambda s: s.rows * (s.rows + s.mapped_rows) * (4e-8 + s.encoded * 8e-11),
-    ),
-    Method(
-        "lle",
-        partial(_on_a_graph, LocallyLinearEmbedding),
-        partial(_at_most, 9),
-        cost=lambda s: s.rows**3 * 1e-10 + s.rows * s.mapped_rows * s.encoded * 1.5e-10,
-    ),
-    _learned_metric("nca", NCA, lambda s: s.rows * (s.rows * 1e-7 + s.encoded * 2e-7), True),
-    _learned_metric("lmnn", LMNN, lambda s: s.rows * (s.rows * 1e-7 + s.encoded * 3e-7), True),
-    _learned_metric("itml", ITML, lambda s: 0.05 + min(s.rows, s.encoded) ** 2 * 4e-6, False),
-    _learned_metric("mmc", MMC, lambda s: 0.05 + min(s.rows, s.encoded) ** 3 * 1e-8, False),
+    Method("dictionary", _dictionary, partial(_at_most, 16), _costs.dictionary, nested=False),
+    Method("pca", _pca, partial(_at_most, 128), _costs.pca),
+    Method("mds", _mds, partial(_at_most, 21), _costs.kernel_method),
+    Method("kernel-pca", _kernel_pca, partial(_at_most, 21), _costs.kernel_method),
+    Method("isomap", partial(_on_a_graph, _ISOMAP), partial(_at_most, 9), _costs.isomap),
+    Method("lle", partial(_on_a_graph, LocallyLinearEmbedding), partial(_at_most, 9), _costs.lle),
+    _learned_metric("nca", NCA, _costs.nca, low_rank=True),
+    _learned_metric("lmnn", LMNN, _costs.lmnn, low_rank=True),
+    _learned_metric("itml", ITML, _costs.itml, low_rank=False),
+    _learned_metric("mmc", MMC, _costs.mmc, low_rank=False),
 ]

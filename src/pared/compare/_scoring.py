@@ -53,21 +53,24 @@ class RSquared:
 
     def tally(self, truth: Floats, predicted: NDArray[Any]) -> Floats:
         losses, spread = np.square((predicted - truth) / self.unit), (truth - self.mean) / self.unit
-        tallies = np.empty((*predicted.shape[:-1], 5))
-        tallies[..., 0], tallies[..., 1] = losses.sum(axis=-1), np.square(losses).sum(axis=-1)
-        tallies[..., 2:] = len(truth), spread.sum(), spread @ spread
-        return tallies
+        squares = np.square(spread)
+        of_truth = len(truth), spread.sum(), squares.sum(), np.square(squares).sum()
+        of_losses = (each.sum(axis=-1) for each in (losses, np.square(losses), losses * squares))
+        return np.stack(np.broadcast_arrays(*of_truth, *of_losses), axis=-1)
 
     def score(self, tallies: Floats) -> Floats:
-        return np.asarray(1 - self._relative(tallies[..., 0], tallies))
+        return np.asarray(1 - self._over_spread(tallies[..., 4], tallies))
 
     def noise(self, tallies: Floats) -> Floats:
-        loss, squared_loss, rows = np.moveaxis(tallies[..., :3], -1, 0)
-        return self._relative(np.sqrt(np.maximum(squared_loss - loss**2 / rows, 0)), tallies)
+        """Return the standard error of the ratio, by the delta method, were rows independent."""
+        fourth_powers, loss, squared_loss, products = np.moveaxis(tallies[..., 3:], -1, 0)
+        ratio = self._over_spread(loss, tallies)
+        variance = squared_loss - 2 * ratio * products + ratio**2 * fourth_powers
+        return self._over_spread(np.sqrt(np.maximum(variance, 0)), tallies)
 
-    def _relative(self, loss: Floats, tallies: Floats) -> Floats:
+    def _over_spread(self, loss: Floats, tallies: Floats) -> Floats:
         """Divide by the target's squared spread. Where it has none, return 1."""
-        rows, total, squares = np.moveaxis(tallies[..., 2:], -1, 0)
+        rows, total, squares = np.moveaxis(tallies[..., :3], -1, 0)
         squared_spread = squares - total**2 / rows
         varies = squared_spread > 1e-12 * squares
         return np.where(varies, loss / np.where(varies, squared_spread, 1), 1.0)

@@ -1,6 +1,6 @@
 """The catalogue's entries for methods that keep some of the user's columns."""
 
-from collections.abc import Callable
+import math
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.linear_model import Ridge, RidgeClassifier
 
 from pared._numeric import Ints
+from pared.compare import _costs
 from pared.compare._method import Method, RankedColumns, Shape
 from pared.compare._training import Training
 from pared.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -48,8 +49,13 @@ def _forward(training: Training, size: int) -> RankedColumns:
 
 def _backward(training: Training, size: int) -> RankedColumns:
     search = SubsetSearch(_linear_judge(training), "backward", 1)
-    columns = _run(search, training)
+    columns = _run(search, training, _widest_backward(training.n_classes))
     return _user_columns(training, columns[search.order_])
+
+
+def _widest_backward(n_classes: int) -> int:
+    """Its cost grows with the cube of the encoded columns, whatever the rows."""
+    return round(400 / math.cbrt(1 + 2 * n_classes))
 
 
 def _lvw(training: Training, size: int) -> RankedColumns:
@@ -72,13 +78,15 @@ def _linear_judge(training: Training) -> Any:
     return RidgeClassifier() if training.n_classes else Ridge()
 
 
-def _run(search: Any, training: Training) -> Ints:
+def _run(search: Any, training: Training, widest: float = math.inf) -> Ints:
     """Fit a search, and return the encoded columns that it was given."""
     sources = training.encoder.sources
     columns = np.arange(len(sources))
-    if training.encoder.n_inputs > _SHORTLIST:
+    if training.encoder.n_inputs > _SHORTLIST or len(columns) > widest:
         ranked = _relieff((training.whole or training).sample(_SHORTLIST_ROWS), _SHORTLIST)
-        columns = columns[np.isin(sources, ranked.order[:_SHORTLIST])]
+        best = ranked.order[:_SHORTLIST]
+        n_fitting = np.count_nonzero(np.bincount(sources)[best].cumsum() <= widest)
+        columns = columns[np.isin(sources, best[: max(2, n_fitting)])]
     search.set_params(
         cv=training.inner_splits(),
         scoring="balanced_accuracy" if training.n_classes else "neg_mean_squared_error",
@@ -94,50 +102,36 @@ def _user_columns(training: Training, encoded_order: Ints) -> RankedColumns:
     return RankedColumns(sources[np.sort(np.unique(sources, return_index=True)[1])])
 
 
-def _relieff_cost(s: Shape) -> float:
-    return s.rows**2 * (1e-9 + 4e-11 * s.encoded)
+def _shortlisted(shape: Shape, widest: float = math.inf) -> Shape:
+    share = min(1, _SHORTLIST / shape.columns, widest / shape.encoded)
+    return replace(
+        shape, columns=round(share * shape.columns), encoded=round(share * shape.encoded)
+    )
 
 
-def _search_cost(cost: Callable[[Shape], float], shape: Shape) -> float:
-    if shape.columns <= _SHORTLIST:
-        return cost(shape)
-    encoded = shape.encoded * _SHORTLIST // shape.columns
-    return cost(replace(shape, columns=_SHORTLIST, encoded=encoded))
-
-
-def _forward_cost(s: Shape) -> float:
-    each_round = s.rows * (s.columns * 4e-7 + s.rows * (s.columns + s.encoded) * 1.5e-10)
-    return _at_most(_FORWARD_ROUNDS, s) * each_round
-
-
-def _backward_cost(s: Shape) -> float:
-    scoring = s.rows * s.columns * s.classes * 7e-9
-    return s.encoded * (scoring + s.encoded * (s.rows * 5e-10 + s.encoded * 5e-9))
-
-
-def _lvw_cost(s: Shape) -> float:
-    return _LVW_TRIALS * s.rows * (2e-6 + s.rows * min(s.encoded, 128) * 2e-11)
-
-
-_selector = partial(Method, ranks_columns=True)
+_selector = partial(Method, keeps_columns=True)
 
 SELECTORS = [
-    _selector("relieff", _relieff, partial(_at_most, 128), _relieff_cost),
-    _selector("gain", _gain, partial(_at_most, 9), lambda s: s.rows * s.columns * 3e-7),
+    _selector("relieff", _relieff, partial(_at_most, 128), _costs.relieff),
+    _selector("gain", _gain, partial(_at_most, 9), _costs.gain),
     _selector(
         "forward",
         _forward,
         partial(_at_most, _FORWARD_ROUNDS),
-        partial(_search_cost, _forward_cost),
+        lambda shape: _costs.forward(_shortlisted(shape), _FORWARD_ROUNDS),
     ),
     _selector(
-        "backward", _backward, partial(_at_most, _SHORTLIST), partial(_search_cost, _backward_cost)
+        "backward",
+        _backward,
+        partial(_at_most, _SHORTLIST),
+        lambda shape: _costs.backward(_shortlisted(shape, _widest_backward(shape.classes))),
     ),
-    Method("lvw", _lvw, partial(_at_most, 32), partial(_search_cost, _lvw_cost), nested=False),
     _selector(
-        "lasso",
-        _lasso,
-        partial(_at_most, 128),
-        lambda s: 0.02 + s.rows * s.encoded * (1 + s.classes) * 5e-8,
+        "lvw",
+        _lvw,
+        partial(_at_most, 32),
+        lambda shape: _costs.lvw(_shortlisted(shape), _LVW_TRIALS),
+        nested=False,
     ),
+    _selector("lasso", _lasso, partial(_at_most, 128), _costs.lasso),
 ]

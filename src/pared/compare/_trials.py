@@ -9,6 +9,7 @@ import joblib
 import numpy as np
 
 from pared._numeric import Floats, Ints, map_blocks, single_threaded_blas
+from pared.compare import _costs
 from pared.compare._design import Design, Split
 from pared.compare._learners import LEARNERS, predict_with_each
 from pared.compare._method import RankedAxes, RankedColumns, Shape
@@ -83,4 +84,6 @@ def _run(design: Design, plan: Plan, split: Split) -> Outcome:
 
 def expected_seconds(plan: Plan, shape: Shape) -> float:
     """Estimate a trial's time on one core: the method's own cost, and then the learners'."""
-    return plan.method.cost(replace(shape, rows=plan.max_rows))
+    width = shape.encoded / shape.columns if plan.method.keeps_columns else 1
+    learning = _costs.learners(shape, [size * width for size in plan.sizes])
+    return plan.method.cost(replace(shape, rows=plan.max_rows)) + learning
