@@ -37,7 +37,7 @@ class Figures(dict):
 
     def median(self, what, call):
         times = []
-        for number in range(500):
+        for number in range(300):
             started = time.perf_counter()
             call(number)
             times.append(time.perf_counter() - started)

@@ -15,7 +15,7 @@ from tests.service.serving import ok
 
 TARGET = 5
 CONNECTIONS = 64
-SECONDS = 3
+TURNS = 3
 HEADER = (
     "| Model | Peer, 1 worker | Peer, 2 workers | pared | Ratio | Target | A follower of 3 "
     "| Peer ms | pared ms |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|\n"
@@ -32,11 +32,11 @@ function done(summary, latency) print("median", latency:percentile(50)) end
 """
 
 
-def wrk(url, queries, folder, connections, seconds):
+def wrk(url, queries, folder, connections):
     """Return requests a second, and the median milliseconds."""
     bodies = ", ".join(f"[==[{json.dumps({'rows': [row]})}]==]" for row in queries)
     (folder / "load.lua").write_text(SCRIPT % bodies)
-    command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", folder / "load.lua", url]
+    command = ["wrk", "-t1", f"-c{connections}", "-d1s", "-s", folder / "load.lua", url]
     output = subprocess.check_output(command, text=True)
     assert not re.search("Non-2xx|Socket errors", output), output
     rate, median = (re.search(rf"{key}\s+([\d.]+)", output)[1] for key in ("sec:", "median"))
@@ -73,25 +73,39 @@ def pared(folder, twins, names):
 
 def measure(folder):
     twins = {name: fit_twins(name) for name in DESCRIPTIONS}
-    contenders = {
+    side_by_side = {
         "one worker": lambda own: peer(own, workers=1),
         "two workers": lambda own: peer(own, workers=2),
         "pared": lambda own: pared(own, twins, "a"),
-        "follower": lambda own: pared(own, twins, "abc"),
     }
     rates, waits = {}, {}
-    for contender, start in contenders.items():
-        (own := folder / contender).mkdir()
-        with start(own) as client:
-            for name, (_, model, queries) in twins.items():
-                path = f"/v1/models/{name}/predict"
-                answer = ok(client.post(path, json={"rows": queries}))
-                assert answer["predictions"] == model.predict(queries).tolist(), (contender, name)
-                url = f"{client.base_url}{path}"
-                _, waits[name, contender] = wrk(url, queries, own, 1, 1)
-                rates[name, contender], _ = wrk(url, queries, own, CONNECTIONS, SECONDS)
-                print(f"{name}, {contender}: {rates[name, contender]:,.0f}/s", file=sys.stderr)
+    # The cluster runs apart, since its heartbeats would take time from the peer.
+    for contenders in side_by_side, {"follower": lambda own: pared(own, twins, "abc")}:
+        with contextlib.ExitStack() as running:
+            clients = {}
+            for contender, start in contenders.items():
+                (folder / contender).mkdir()
+                clients[contender] = running.enter_context(start(folder / contender))
+            for name, each in twins.items():
+                for contender, figures in _take_turns(clients, name, each, folder).items():
+                    rates[name, contender], waits[name, contender] = figures
     return HEADER + "".join(_row(name, rates, waits) for name in twins)
+
+
+def _take_turns(clients, name, twins, folder):
+    """Return each contender's best rate under load, and its median wait for a lone caller."""
+    path, queries = f"/v1/models/{name}/predict", twins.queries
+    for contender, client in clients.items():
+        answer = ok(client.post(path, json={"rows": queries}))
+        assert answer["predictions"] == twins.model.predict(queries).tolist(), (contender, name)
+    urls = {contender: f"{client.base_url}{path}" for contender, client in clients.items()}
+    rates = {contender: [] for contender in clients}
+    for _ in range(TURNS):
+        for contender, url in urls.items():
+            rates[contender].append(wrk(url, queries, folder, CONNECTIONS)[0])
+            ok(clients[contender].post(path, json={"rows": queries[:1]}))  # Its queue has drained.
+    print(name, rates, file=sys.stderr)
+    return {each: (max(rates[each]), wrk(url, queries, folder, 1)[1]) for each, url in urls.items()}
 
 
 def _row(name, rates, waits):

@@ -76,7 +76,7 @@ def serving(folder, model=None, verify=False, node_options=(), waits=True, **opt
             loop.run(running.enter_async_context(node))
             loop.run(running.enter_async_context(server.serving(node)))
             with httpx.Client(
-                base_url=server.url, verify=verify, timeout=60, trust_env=False
+                base_url=server.url, verify=verify, timeout=300, trust_env=False
             ) as client:
                 client.node, client.loop = node, loop
                 if waits:

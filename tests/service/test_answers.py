@@ -10,6 +10,8 @@ import msgspec
 import numpy as np
 import pytest
 
+from pared._maps import KernelMap, LinearMap
+from pared._maps._kernel import Kernel
 from pared.model import load
 from pared.service._batcher import Batcher
 from tests.processes import pared
@@ -24,6 +26,10 @@ def api(tmp_path_factory):
         yield client
 
 
+def rows_of(path):
+    return json.loads(path.with_suffix(".json").read_text())["rows"]
+
+
 def publish(api, name, path):
     ok(api.put(f"/v1/models/{name}", content=path.read_bytes()))
     return f"/v1/models/{name}"
@@ -31,7 +37,7 @@ def publish(api, name, path):
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_answers_equal_those_of_apply(api, path, tmp_path):
-    rows = json.loads(path.with_suffix(".json").read_text())["rows"]
+    rows = rows_of(path)
     with (tmp_path / "rows.csv").open("w", newline="") as file:
         writer = csv.DictWriter(file, rows[0])
         writer.writeheader()
@@ -58,7 +64,7 @@ def test_answers_equal_those_of_apply(api, path, tmp_path):
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_examples_count_as_if_the_learner_had_been_given_them(api, path):
-    rows, fitted = json.loads(path.with_suffix(".json").read_text())["rows"], load(path)
+    rows, fitted = rows_of(path), load(path)
     added, queries = rows[: len(rows) // 2], rows[len(rows) // 2 :]
     classes = fitted.target.classes if fitted.target else ()
     targets = np.arange(len(added)) % (len(classes) or 99)
@@ -85,6 +91,26 @@ def test_examples_count_as_if_the_learner_had_been_given_them(api, path):
         expected = msgspec.structs.replace(fitted, learner=learner).predict(queries).tolist()
         answer = ok(api.post(f"{model}/predict", json={"rows": queries}))
         assert answer["predictions"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_extreme_numbers_get_an_answer_or_a_reason(api, path):
+    model, [row, *_] = publish(api, path.stem, path), rows_of(path)
+    for extreme in 9e99, -1e30, 1e308, 10**400, 5e-324, None:
+        rows = [
+            {name: extreme if type(cell) in (int, float) else cell for name, cell in row.items()}
+        ]
+        for operation in "transform", "neighbors", "predict":
+            response = api.post(f"{model}/{operation}", json={"rows": rows})
+            assert response.status_code in (200, 422), response.text
+            assert response.status_code == 422 or "null" not in response.text
+
+
+def test_a_row_whose_coordinates_overflow_is_refused(api, tmp_path):
+    power = KernelMap(Kernel("poly", degree=4), np.ones((2, 2)), LinearMap(np.zeros(2), np.eye(2)))
+    path = saved(msgspec.structs.replace(corner_model(), map=power), tmp_path)
+    model = publish(api, "overflow", path)
+    assert "overflow" in refusal(api.put(f"{model}/examples/a", json=example(1e90)), 422)
 
 
 def test_each_read_sees_the_write_before_it(api, tmp_path):
@@ -116,10 +142,7 @@ def test_no_rows_and_no_neighbours_are_empty_lists(api, tmp_path):
 
 def test_an_unseen_category_is_noted_for_the_request_that_has_it(api):
     path = GOLDEN_MODELS / "pca.pared"
-    model, [row, *_] = (
-        publish(api, "noted", path),
-        json.loads(path.with_suffix(".json").read_text())["rows"],
-    )
+    model, [row, *_] = publish(api, "noted", path), rows_of(path)
     rows = [row | {"shade": "mauve"}, row] * 200
     [note] = ok(api.post(f"{model}/predict", json={"rows": rows}))["notes"]
     assert "'shade' has 200 cells with an unseen category, such as 'mauve'" in note

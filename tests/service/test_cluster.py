@@ -14,6 +14,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+from pared.service._arithmetic import Arithmetic
 from tests.processes import pared, wait_until
 from tests.service.processes import ModelCluster
 from tests.service.serving import MODEL, corner_model, example, ok, saved, serving
@@ -21,6 +22,11 @@ from tests.service.serving import MODEL, corner_model, example, ok, saved, servi
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "serve.md").read_text(encoding="utf-8")
 ROWS = {"rows": [{"x": 1, "y": 0}]}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _compile_once_for_all_processes():
+    Arithmetic(corner_model()).warm_up()
 
 
 def succeed(*arguments):

@@ -3,7 +3,7 @@ import pytest
 
 from pared._maps import NeighborsLearner
 from pared.service import _index
-from pared.service._examples import NO_EXAMPLES, Examples, differences
+from pared.service._examples import NO_EXAMPLES, Examples, changed_buckets, differences
 from pared.service._index import Index, Points, shown_id
 
 
@@ -61,6 +61,6 @@ def test_one_write_touches_neither_the_large_segment_nor_other_buckets():
     examples.put(b"7", b"new")
     examples.delete(b"8")
     after = examples.freeze()
-    assert sum(old is not new for old, new in zip(before, after, strict=True)) == 2
+    assert len(list(changed_buckets(before, after))) == 2
     assert dict(differences(before, after)) == {b"7": b"new", b"8": b""}
     assert dict(differences(NO_EXAMPLES, before)) == dict.fromkeys(live, b"old")

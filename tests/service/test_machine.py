@@ -121,6 +121,13 @@ def test_keys_are_bounded_and_the_latest_are_remembered(machine, monkeypatch):
         write(16, b"another")
 
 
+def count_tracked(root):
+    """Count what the cyclic collector would visit, apart from classes and dicts of plain values."""
+    tracked = [each for each in gc.get_referents(root) if gc.is_tracked(each)]
+    own = [each for each in tracked if not isinstance(each, type)]
+    return (type(root) is not dict) + sum(map(count_tracked, own))
+
+
 def test_snapshots_are_frozen_small_in_pieces_and_unseen_by_the_collector(machine):
     examples = {b"%d" % number: b"x" * 100 for number in range(20_000)}
     machine.run(Write("m", "one", examples, []))
@@ -129,10 +136,9 @@ def test_snapshots_are_frozen_small_in_pieces_and_unseen_by_the_collector(machin
     pieces, restored = list(view), Machine()
     assert max(map(len, pieces)) < 30_000
     restored.restore(iter(pieces))
-    buckets = restored.state.shelf("m").examples.freeze()
-    assert dict(every_example(buckets)) == examples
+    assert dict(every_example(restored.state.shelf("m").examples.freeze())) == examples
     assert list(restored.snapshot()) == pieces
-    assert not any(gc.is_tracked(each) for bucket in buckets for each in gc.get_referents(bucket))
+    assert count_tracked(restored.state) < len(examples) / 20
 
 
 def random_command(random):

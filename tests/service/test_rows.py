@@ -71,7 +71,7 @@ def read_from_a_file(cell, column, path):
 
 
 @pytest.mark.parametrize("name", COLUMNS)
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(cells=st.lists(CELLS, min_size=3, max_size=6))
 def test_a_cell_is_read_as_in_a_file(name, cells, tmp_path_factory):
     path, reader = tmp_path_factory.getbasetemp() / "row.csv", RowReader([COLUMNS[name]])

@@ -98,13 +98,22 @@ class Arithmetic:
     def _locate(self, rows: list[Raw]) -> tuple[Floats, dict[int, Remarks]]:
         cells = decode_rows(rows)
         values = self._rows.read(cells)
-        with np.errstate(all="ignore"):
-            coordinates = self.model.coordinates(values)
+        coordinates = self._coordinates(values)
         is_usable = np.abs(coordinates) <= _LARGEST_COORDINATE
         if not is_usable.all():
             problem = "its numbers are so far from those of the fitted rows that they overflow."
             raise RowError(int(is_usable.all(axis=1).argmin()), problem)
         return coordinates, self._rows.unseen(cells, values)
+
+    def _coordinates(self, values: Floats) -> Floats:
+        """Some maps raise on an overflow, and do not say in which row. That row gets NaN."""
+        try:
+            with np.errstate(all="ignore"):
+                return self.model.coordinates(values)
+        except ValueError:
+            if len(values) == 1:
+                return np.full((1, self.model.map.n_outputs), np.nan)
+        return np.concatenate([self._coordinates(half) for half in np.array_split(values, 2)])
 
     def _predict(self, index: Index, coordinates: Floats) -> Any:
         if self.voter is None:

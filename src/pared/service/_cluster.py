@@ -16,7 +16,7 @@ class Cluster:
     def __init__(self, node: Node[ModelMachine]) -> None:
         self._node = node
         self._next_round: list[asyncio.Future[None]] = []
-        self._rounds: set[asyncio.Task[None]] = set()
+        self._rounds: asyncio.Task[None] | None = None
 
     @property
     def state(self) -> State:
@@ -24,11 +24,9 @@ class Cluster:
         return self._node.machine.state
 
     def catch_up(self) -> asyncio.Future[None]:
-        """Wait until `state` has every acknowledged write. The calls of one turn ask once."""
-        if not self._next_round:
-            round = asyncio.create_task(self._run_round())
-            self._rounds.add(round)
-            round.add_done_callback(self._rounds.remove)
+        """Wait until `state` has every acknowledged write."""
+        if self._rounds is None:
+            self._rounds = asyncio.create_task(self._run_rounds())
         self._next_round.append(asyncio.get_running_loop().create_future())
         return self._next_round[-1]
 
@@ -54,17 +52,19 @@ class Cluster:
                 outcome_unknown=True,
             ) from None
 
-    async def _run_round(self) -> None:
-        callers, self._next_round = self._next_round, []
-        trouble = None
+    async def _run_rounds(self) -> None:
+        """Run one round at a time, since a round costs as much as several requests."""
         try:
-            await self._node.catch_up(CATCH_UP_SECONDS)
+            while self._next_round:
+                callers, self._next_round = self._next_round, []
+                await self._node.catch_up(CATCH_UP_SECONDS)
+                for caller in callers:
+                    if not caller.done():
+                        caller.set_result(None)
         except Exception as error:
-            trouble = str(error)
-        for caller in callers:
-            if caller.done():
-                continue
-            if trouble is None:
-                caller.set_result(None)
-            else:
-                caller.set_exception(UnavailableError(trouble))
+            for caller in callers + self._next_round:
+                if not caller.done():
+                    caller.set_exception(UnavailableError(str(error)))
+            self._next_round = []
+        finally:
+            self._rounds = None

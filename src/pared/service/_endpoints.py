@@ -126,6 +126,7 @@ async def describe_model(service: Service, call: Call) -> bytes:
 
 async def publish(service: Service, call: Call) -> bytes:
     """Publish a model file as the new version, if the added examples fit it."""
+    await service.catch_up()
     return await service.publisher.publish(check_name(call.name), call.body, call.once)
 
 
@@ -144,6 +145,7 @@ async def list_versions(service: Service, call: Call) -> bytes:
 
 async def roll_back(service: Service, call: Call) -> bytes:
     """Make a kept version the current one, if the added examples fit it."""
+    await service.catch_up()
     return await service.publisher.roll_back(call.name, call.body.version, call.once)
 
 

@@ -3,30 +3,33 @@
 import itertools
 import operator
 import zlib
-from collections.abc import Iterable, Iterator
-from typing import TypeAlias
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias, TypeVar
 
-_N_BUCKETS = 4096
+Part = TypeVar("Part")
 
-# Python's cyclic collector does not look into dicts that hold nothing but bytes.
-View: TypeAlias = tuple[dict[bytes, bytes], ...]
-NO_EXAMPLES: View = ({},) * _N_BUCKETS
+# Two levels keep both the buckets and the lists that a write must copy short.
+_FAN_OUT = 256
+
+_Bucket: TypeAlias = dict[bytes, bytes]  # The cyclic collector has nothing to follow in one.
+View: TypeAlias = tuple[list[_Bucket], ...]
+NO_EXAMPLES: View = ([{}] * _FAN_OUT,) * _FAN_OUT
 
 
 class Examples:
-    """A hash table whose buckets are shared with views, and copied when first written."""
+    """A hash table whose parts are shared with views, and copied when first written."""
 
     def __init__(self) -> None:
-        self._buckets = list(NO_EXAMPLES)
+        self._groups = list(NO_EXAMPLES)
         self._view = NO_EXAMPLES
-        self._is_ahead_of_view = False
         self._count = 0
 
     def __len__(self) -> int:
         return self._count
 
     def get(self, id: bytes) -> bytes | None:
-        return self._buckets[_place(id)].get(id)
+        group, place = _place(id)
+        return self._groups[group][place].get(id)
 
     def put(self, id: bytes, example: bytes) -> None:
         bucket = self._writable_bucket(id)
@@ -40,33 +43,44 @@ class Examples:
 
     def freeze(self) -> View:
         """Return the examples as they are now. Any thread may read the view, for ever."""
-        if self._is_ahead_of_view:
-            self._view, self._is_ahead_of_view = tuple(self._buckets), False
+        self._view = tuple(self._groups)
         return self._view
 
-    def _writable_bucket(self, id: bytes) -> dict[bytes, bytes]:
-        place = _place(id)
-        if self._buckets[place] is self._view[place]:
-            self._buckets[place] = self._view[place].copy()
-            self._is_ahead_of_view = True
-        return self._buckets[place]
+    def _writable_bucket(self, id: bytes) -> _Bucket:
+        group, place = _place(id)
+        own, shared = self._groups[group], self._view[group]
+        if own is shared:
+            own = self._groups[group] = shared.copy()
+        if own[place] is shared[place]:
+            own[place] = shared[place].copy()
+        return own[place]
 
 
-def _place(id: bytes) -> int:
-    return zlib.crc32(id) % _N_BUCKETS
+def _place(id: bytes) -> tuple[int, int]:
+    return divmod(zlib.crc32(id) % _FAN_OUT**2, _FAN_OUT)
 
 
 def look_up(view: View, id: bytes) -> bytes:
-    return view[_place(id)][id]
+    group, place = _place(id)
+    return view[group][place][id]
 
 
-def every_example(view: View) -> Iterable[tuple[bytes, bytes]]:
-    return itertools.chain.from_iterable(bucket.items() for bucket in filter(None, view))
+def every_example(view: View) -> Iterator[tuple[bytes, bytes]]:
+    for _, bucket in changed_buckets(NO_EXAMPLES, view):
+        yield from bucket.items()
 
 
 def differences(old: View, new: View) -> Iterator[tuple[bytes, bytes]]:
     """Yield each id that changed with its new example, which is empty if it was deleted."""
-    for place in itertools.compress(itertools.count(), map(operator.is_not, old, new)):
-        before, after = old[place], new[place]
+    for before, after in changed_buckets(old, new):
         yield from [(id, b"") for id in before if id not in after]
         yield from [(id, example) for id, example in after.items() if before.get(id) != example]
+
+
+def changed_buckets(old: View, new: View) -> Iterator[tuple[_Bucket, _Bucket]]:
+    for groups in _unshared(old, new):
+        yield from _unshared(*groups)
+
+
+def _unshared(old: Sequence[Part], new: Sequence[Part]) -> Iterator[tuple[Part, Part]]:
+    return itertools.compress(zip(old, new, strict=True), map(operator.is_not, old, new))

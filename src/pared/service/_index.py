@@ -80,15 +80,15 @@ class _Segment:
         return Nearest(distances, self.points.ids[places], self.points.targets[places])
 
     def _search_past_masked(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
-        width = k
+        width = k + 1
         while True:
-            width = min(2 * width + 8, k + self.n_masked)
             distances, places = self.search.nearest(queries, width)
             is_live = self.is_live[places]
             ranks = is_live.cumsum(axis=1)
             if ranks[:, -1].min() >= k:
                 kept = is_live & (ranks <= k)
                 return distances[kept].reshape(-1, k), places[kept].reshape(-1, k)
+            width = min(_GROWTH * width, len(self.is_live))
 
 
 @dataclass(frozen=True)

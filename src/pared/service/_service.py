@@ -8,7 +8,6 @@ import time
 import msgspec
 from msgspec import Raw
 
-from pared._errors import InputError
 from pared.raft import Node
 from pared.service._arithmetic import Arithmetic, Operation
 from pared.service._catalogue import Catalogue
@@ -145,7 +144,7 @@ class Service:
         self._catalogue.forget_unused(self.cluster.state)
         for name in list(self.cluster.state.shelves):
             # The model's own requests meet the same error, and report it.
-            with contextlib.suppress(InputError, MemoryError):
+            with contextlib.suppress(Exception):
                 shelf, served = await self.current(name)
                 await served.follow(shelf)
 

@@ -1,13 +1,14 @@
-"""Reading rows that arrive a few at a time, as dicts of cells."""
+"""Reading rows that arrive a few at a time, as JSON objects."""
 
-import math
+import contextlib
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import TypeAlias
+from itertools import chain
+from typing import Any, TypeAlias
 
 import msgspec
 import numpy as np
@@ -26,9 +27,10 @@ Cell: TypeAlias = str | int | float | bool | None
 _Spelling: TypeAlias = str | float
 
 _MAX_REMEMBERED_CELLS = 2**17
-_MAX_REMEMBERED_CHARACTERS = 100
+_MAX_REMEMBERED_LENGTH = 100
 _MAX_REMEMBERED_LAYOUTS = 16
 
+_NUMBER_TYPES = frozenset({int, float})
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _MAY_BE_THOUSANDS = re.compile(r"[.,]\d{3}(?!\d)")
 _INNER_DIGIT = re.compile(r"(?<=[\d.,])\d|[1-9]")
@@ -72,8 +74,8 @@ class RowReader:
         """Return one number for each cell, (n_rows, n_columns), or raise `RowError`."""
         cells = [self._cells(row, place) for place, row in enumerate(rows)]
         columns = zip(self._readers, zip(*cells, strict=True), strict=False)
-        values = np.array([reader.read(column) for reader, column in columns], np.float64)
-        return values.reshape(len(self._readers), len(rows)).T
+        values = chain.from_iterable(reader.read(column) for reader, column in columns)
+        return np.fromiter(values, np.float64).reshape(len(self._readers), len(rows)).T
 
     def unseen(self, rows: Sequence[Mapping[str, Cell]], values: Floats) -> dict[int, Remarks]:
         """Return the remarks of each row that has a category which was not learned."""
@@ -109,40 +111,49 @@ class _CellReader:
         self._column, self._reading, self._room = column, reading, room
         self._is_numeric = column.kind in ("number", "distance")
         self._takes_plain_text = self._is_numeric and column.decimal != "," and not column.unit
-        # Numbers from low to high stand for themselves, but for the codes.
         self._high = column.largest if column.percent else 2.0**53
         self._low = 0.0 if column.kind == "distance" else -self._high
         self._codes = Missing(reading).numbers.union(column.missing_codes)
         self._known: dict[_Spelling, float] = {}
 
-    def read(self, cells: Sequence[Cell]) -> list[float]:
-        values = [self._read_quickly(cell) for cell in cells]
-        if None not in values:
-            return values  # type: ignore[return-value]
+    def read(self, cells: Sequence[Any]) -> Sequence[Any]:
+        if not self._is_numeric:
+            with contextlib.suppress(KeyError):
+                return list(map(self._known.__getitem__, cells))
+        elif _NUMBER_TYPES.issuperset(map(type, cells)) and self._are_plain(cells):
+            return cells
+        values = list(map(self._read_quickly, cells))
+        unread = {row: self._spelling(cells[row]) for row, it in enumerate(values) if it is None}
+        read = self._read_slowly(unread)
+        return [read[unread[row]] if it is None else it for row, it in enumerate(values)]
+
+    def _read_slowly(self, unread: Mapping[int, _Spelling]) -> dict[_Spelling, float]:
         companies: dict[Hashable, dict[_Spelling, int]] = defaultdict(dict)
-        for row, cell in enumerate(cells):
-            if values[row] is None:
-                spelling = self._spelling(cell)
-                companies[self._company(spelling)].setdefault(spelling, row)
+        for row, spelling in unread.items():
+            companies[self._company(spelling)].setdefault(spelling, row)
         read: dict[_Spelling, float] = {}
         for rows in companies.values():
             read |= self._read_together(list(rows), rows)
-        self._remember(read)
-        return [
-            read[self._spelling(cell)] if value is None else value
-            for cell, value in zip(cells, values, strict=True)
-        ]
+        if len(self._known) > self._room:
+            self._known = {}
+        self._known |= {key: read[key] for key in read if len(str(key)) <= _MAX_REMEMBERED_LENGTH}
+        return read
 
     def _read_quickly(self, cell: Cell) -> float | None:
         if type(cell) is float or type(cell) is int:
-            number = cell if self._is_numeric else math.nan
+            number = cell if self._is_numeric else None
         elif self._takes_plain_text and type(cell) is str and _PLAIN_NUMBER.fullmatch(cell):
             number = float(cell)
         else:
-            number = math.nan
-        if self._low <= number <= self._high and number not in self._codes:
+            number = None
+        if number is not None and self._are_plain([number]):
             return number
         return self._known.get(self._spelling(cell))
+
+    def _are_plain(self, numbers: Sequence[float]) -> bool:
+        """Return whether numbers stand for themselves."""
+        in_range = self._low <= min(numbers) and max(numbers) <= self._high
+        return in_range and self._codes.isdisjoint(numbers)
 
     def _spelling(self, cell: Cell) -> _Spelling:
         return cell if self._is_numeric and type(cell) is float else _text(cell)
@@ -177,13 +188,6 @@ class _CellReader:
         table = Table(frame, np.arange(len(cells)), source, self._reading)
         values: list[float] = read_values(table, [column]).values[:, 0].tolist()
         return values
-
-    def _remember(self, read: Mapping[_Spelling, float]) -> None:
-        if len(self._known) > self._room:
-            self._known = {}
-        for spelling, value in read.items():
-            if len(str(spelling)) <= _MAX_REMEMBERED_CHARACTERS:
-                self._known[spelling] = value
 
 
 def _text(cell: Cell) -> str:
