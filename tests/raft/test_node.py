@@ -31,6 +31,17 @@ async def test_a_lone_node_resumes_from_its_data_at_another_port(tmp_path):
 
 
 @in_loop
+async def test_clients_find_a_leader_that_has_moved_since_it_founded_the_cluster(tmp_path):
+    async with Cluster(tmp_path, "a") as cluster:
+        await cluster.client().execute(b"kept")
+        await cluster.crash("a")
+        cluster.addresses["a"] = cluster.free_address()
+        moved, newcomer = await cluster.start("a"), await cluster.start("b")
+        await moved.client.change({"b": newcomer.address})
+        assert await cluster.client([newcomer.address]).execute(b"more") == b"2"
+
+
+@in_loop
 async def test_any_node_takes_commands_and_catches_up_with_the_others(tmp_path):
     async with Cluster(tmp_path) as cluster:
         for count in range(1, 31):

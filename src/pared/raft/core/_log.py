@@ -66,7 +66,8 @@ class Log:
     def bytes_between(self, after: int, through: int) -> int:
         """Return the size of those entries in a range that are still in memory."""
         totals, start = self._running_bytes, self.start_index
-        return totals[max(through - start, 0)] - totals[max(after - start, 0)]
+        before = totals[after - start if after > start else 0]
+        return totals[through - start if through > start else 0] - before
 
     def entries_after(self, after: int, through: int, max_bytes: int) -> list[Entry]:
         """Return the entries of a range that fit in `max_bytes`, and at least the first."""

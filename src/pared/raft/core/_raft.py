@@ -128,7 +128,8 @@ class Raft:
 
     def ready(self) -> Ready:
         state, leadership, ready = self.state, self.leadership, Ready()
-        if state.is_refounded and state.is_vote_synced:  # Only now would a restart remember.
+        is_vote_synced = state.is_vote_synced
+        if state.is_refounded and is_vote_synced:  # Only now would a restart remember.
             raise RefoundedError(state.me.id)
         if leadership is None:
             self._follower.flush()
@@ -139,7 +140,7 @@ class Raft:
             ready.committed = state.take_committed()
             if leadership is not None:
                 ready.reads = leadership.reads.take_answerable()
-        if state.is_vote_synced:
+        if is_vote_synced:
             ready.chunk_to_store = self._receiver.take_chunk()
         if leadership is not None and leadership.must_step_down:
             self._become_follower(state.term)

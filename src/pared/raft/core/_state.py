@@ -25,6 +25,7 @@ class State:
         self.is_refounded = stored.hard_state.is_refounded
         self.leader: Peer | None = None
         self.snapshot = stored.snapshot or Snapshot(0, 0, Configuration(), size_bytes=0, checksum=0)
+        self.snapshot_due_bytes = self._log_bytes_before_next(self.snapshot)
         self.log = Log(self.snapshot.index, self.snapshot.term, self.snapshot.configuration)
         for entry in stored.entries:
             self.log.append(entry)
@@ -55,11 +56,6 @@ class State:
         return [log.configuration_at(log.configuration_index - 1), log.configuration]
 
     @property
-    def snapshot_due_bytes(self) -> int:
-        """The size of log at which the next snapshot is due."""
-        return max(self.settings.snapshot_bytes, _LOG_TO_SNAPSHOT_RATIO * self.snapshot.size_bytes)
-
-    @property
     def is_log_full(self) -> bool:
         """Whether applying or snapshotting has fallen so far behind that the log must not grow."""
         limit_bytes = 2 * self.snapshot_due_bytes + self.settings.max_backlog_bytes
@@ -84,6 +80,7 @@ class State:
             self.log.restart(snapshot.index, snapshot.term, snapshot.configuration)
             self._discards_log = True
         self.snapshot = snapshot
+        self.snapshot_due_bytes = self._log_bytes_before_next(snapshot)
         self.commit(snapshot.index)
         self.applied_index = max(self.applied_index, snapshot.index)
 
@@ -117,6 +114,9 @@ class State:
         assert self._writing is not None, "only a write that was taken can finish"
         self._synced, self._writing = self._writing, None
         self.log.synced_index = self.log.written_index
+
+    def _log_bytes_before_next(self, snapshot: Snapshot) -> int:
+        return max(self.settings.snapshot_bytes, _LOG_TO_SNAPSHOT_RATIO * snapshot.size_bytes)
 
     def _has_unwritten(self) -> bool:
         return (

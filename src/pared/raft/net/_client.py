@@ -173,7 +173,6 @@ class AsyncClient:
             asked_at = time.monotonic()
             reply = Done() if is_done(leader) else await self._ask(request)
             if isinstance(reply, Busy):
-                self._line.trouble = f"{leader.id} is busy, perhaps with a change of members"
                 await asyncio.sleep(BUSY_SECONDS)
             elif reply is None:
                 is_in_doubt = isinstance(request, Change | Transfer)

@@ -41,6 +41,8 @@ class Connection(asyncio.BufferedProtocol):
     ----------
     silent_ticks
         Set to 0 whenever bytes arrive. Its owner counts it up.
+    after_frames
+        Called when the frames of one read have all been delivered.
     holds_back
         Whether to stop reading while the other end is not reading what we write.
     """
@@ -48,6 +50,7 @@ class Connection(asyncio.BufferedProtocol):
     def __init__(self, greeting: type[Hello] | type[Welcome]) -> None:
         self.greeting: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
         self.silent_ticks = 0
+        self.after_frames: Callable[[], None] | None = None
         self.holds_back = False
         self._decode: Callable[[memoryview], Any] = msgspec.msgpack.Decoder(greeting).decode
         self._on_frame: Callable[[Any], None] | None = self._on_greeting
@@ -150,6 +153,8 @@ class Connection(asyncio.BufferedProtocol):
                 else:
                     self._on_frame(frame)
                     start = end
+        if start and self.after_frames is not None:
+            self.after_frames()
         return start
 
     def _refuse(self, found: str) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from pared.raft.core import Message
 from pared.raft.net._identity import Identity
 from pared.raft.net._lanes import Lane
-from pared.raft.replica import Job, Replica, Reply, Request, StoppedError
+from pared.raft.replica import Commands, Job, Replica, Reply, Request, StoppedError
 
 TICK_SECONDS = 0.01
 SYNC_BUCKET_SECONDS = (0.00025, 0.001, 0.004, 0.016, 0.064, 0.25, 1.0, 4.0)
@@ -34,7 +34,7 @@ class Driver:
         self.stopped: asyncio.Future[StoppedError | None] = self._loop.create_future()
         self.sync_counts = [0] * (len(SYNC_BUCKET_SECONDS) + 1)
         self.sync_seconds = 0.0
-        self._is_flush_due = self._is_stamped = False
+        self._is_flush_due = self._is_writing = self._is_stamped = False
 
     def start(
         self,
@@ -56,13 +56,16 @@ class Driver:
         for lane in self._lanes.values():
             await lane.close()
 
-    def receive(self, message: Message) -> None:
-        self.replica.receive(message)
-        self._flush_soon()
+    def flush(self) -> None:
+        """Act now on a peer's messages or a finished job, unless the turn's end will anyway."""
+        if not self._is_flush_due:
+            self._flush()
 
     def submit(self, on_reply: OnReply, request: Request) -> None:
         self.replica.submit(on_reply, request)
-        self._flush_soon()
+        # Commands gather while the log is being written. Its end flushes them, or else a tick.
+        if not (self._is_writing and type(request) is Commands):
+            self._flush_soon()
 
     def connection_closed(self, peer: str) -> None:
         self.replica.connection_closed(peer)
@@ -73,14 +76,15 @@ class Driver:
         self._timer = self._loop.call_later(TICK_SECONDS, self._tick)
         self.replica.tick()
         self._after_tick()
-        self._flush_soon()
+        self.flush()
 
     def _finish(self, job: Job[Any], seconds: float) -> None:
         if job.lane == "log":
+            self._is_writing = False
             self.sync_counts[bisect.bisect_left(SYNC_BUCKET_SECONDS, seconds)] += 1
             self.sync_seconds += seconds
         self.replica.finish(job)
-        self._flush_soon()
+        self.flush()
 
     def _flush_soon(self) -> None:
         if not self._is_flush_due:
@@ -99,6 +103,7 @@ class Driver:
         for message in work.messages:
             self._send(message)
         for job in work.jobs:
+            self._is_writing |= job.lane == "log"
             self._lanes[job.lane].put(job if self._is_stamped else self._after_stamp(job))
         for on_reply, reply in work.replies:
             on_reply(reply)

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from pared.raft.core import Peer
+from pared.raft.net._addresses import is_wildcard, split_address
 from pared.raft.net._tls import is_node
 from pared.raft.net._wire import PROTOCOL_VERSION, Hello
 from pared.raft.storage import Storage, StorageError
@@ -19,10 +20,13 @@ class Identity:
     options of a first start leaves no trace.
     """
 
-    def __init__(self, storage: Storage, kind: str, founders: Mapping[str, str]) -> None:
+    def __init__(
+        self, storage: Storage, kind: str, founders: Mapping[str, str], address: str
+    ) -> None:
         self.me: Peer = storage.peer
         self.kind = kind
         self._storage = storage
+        self._address = None if is_wildcard(split_address(address)[0]) else address
         self._cluster = storage.identity.cluster
         # A lone founder may have forgotten a cluster, and must hear it out.
         self._is_open = self._cluster is None and len(founders) <= 1
@@ -34,7 +38,7 @@ class Identity:
         return self._cluster == _cluster_name(self.kind, founders)
 
     def hello(self, recipient: str) -> Hello:
-        return Hello(PROTOCOL_VERSION, self.kind, self._cluster, self.me, recipient)
+        return Hello(PROTOCOL_VERSION, self.kind, self._cluster, self.me, recipient, self._address)
 
     def settle(self) -> None:
         """Take no other name from now on."""

@@ -1,9 +1,11 @@
 """The threads that wait for the disk, so that the event loop never does."""
 
 import asyncio
+import os
 import queue
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -16,27 +18,37 @@ _REST_SECONDS = 50e-6
 class Lane:
     """Runs jobs in order, and hands each back on the loop.
 
-    An executor would do, but its futures and locks cost a third as much as a quick sync.
+    An executor would do, but its futures, locks and wake-ups add a tenth to a write's time.
     """
 
     def __init__(self, name: str, on_finish: Callable[[Job[Any], float], None]) -> None:
         self._jobs: queue.SimpleQueue[Job[Any] | None] = queue.SimpleQueue()
+        self._finished: deque[tuple[Job[Any], float]] = deque()
         self.put = self._jobs.put
-        self._loop = asyncio.get_running_loop()
         self._on_finish = on_finish
+        self._bell, self._rope = os.pipe()
+        asyncio.get_running_loop().add_reader(self._bell, self._hand_back)
         self._thread = threading.Thread(target=self._work, name=f"pared-{name}", daemon=True)
         self._thread.start()
 
     async def close(self) -> None:
         self._jobs.put(None)
         await asyncio.to_thread(self._thread.join)
+        asyncio.get_running_loop().remove_reader(self._bell)
+        os.close(self._bell)
+        os.close(self._rope)
 
     def _work(self) -> None:
         while job := self._jobs.get():
             started = time.perf_counter()
             job.run()
-            self._loop.call_soon_threadsafe(self._on_finish, job, time.perf_counter() - started)
+            self._finished.append((job, time.perf_counter() - started))
             del job  # It may hold a whole snapshot's view.
+            os.write(self._rope, b"!")
+
+    def _hand_back(self) -> None:
+        os.read(self._bell, 1)
+        self._on_finish(*self._finished.popleft())
 
 
 class Pacer:

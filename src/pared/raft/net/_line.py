@@ -39,8 +39,6 @@ class Line:
     ----------
     leader
         Who is at the other end, or None while there is nobody to ask.
-    trouble
-        Why the last server that was tried would not do.
     """
 
     def __init__(
@@ -56,7 +54,7 @@ class Line:
         self._on_found = on_found
         self._on_refused = on_refused
         self.leader: Leading | None = None
-        self.trouble = "no server has answered"
+        self._troubles: dict[str, str] = {}  # By address, since the last leader was found.
         self._channel: Channel | None = None
         self._pending: dict[int, OnReply] = {}
         self._ids = itertools.count()
@@ -64,6 +62,13 @@ class Line:
         self._hint: str | None = None
         self._patience_ticks = _PATIENCE_TICKS
         self._address = ""
+
+    @property
+    def trouble(self) -> str:
+        """Why there may be no answer."""
+        if self.leader is not None:
+            return f"{self.leader.id} leads, but is busy, or lacks a majority or a working disk"
+        return "; ".join(self._troubles.values()) or "no server has answered"
 
     def seek(self) -> None:
         """Look for the leader, unless we have it or are looking."""
@@ -104,7 +109,7 @@ class Line:
         if self._channel.silent_ticks == _PROBE_TICKS:
             self.ask(Probe(), lambda _: None)
         elif self._channel.silent_ticks > self._patience_ticks:
-            self.trouble = f"{self._address} fell silent"
+            self._troubles[self._address] = f"{self._address} fell silent"
             self._be_more_patient()
             self._drop()
 
@@ -118,7 +123,7 @@ class Line:
                     self._settle(leader)
                     return
             except (OSError, RefusedError) as error:
-                self.trouble = trouble_with(address, error)
+                self._troubles[address] = trouble_with(address, error)
                 if isinstance(error, TimeoutError):
                     self._be_more_patient()
                 elif isinstance(error, RefusedError):
@@ -141,12 +146,12 @@ class Line:
 
     def _learn(self, addresses: Sequence[str]) -> None:
         """Knowing every member lets a client outlive all those that it was given."""
-        self._addresses += [each for each in addresses if each not in self._addresses]
+        self._addresses = list(dict.fromkeys([*self._addresses, *addresses]))
 
     async def _try(self, address: str) -> Leading | None:
         def on_close() -> None:
             if self._channel is channel:
-                self.trouble = f"{address} hung up"
+                self._troubles[address] = f"{address} hung up"
                 self._drop()
 
         replies: asyncio.Queue[AnyReply | None] = asyncio.Queue()
@@ -160,8 +165,7 @@ class Line:
         self._addresses = self._given[:]
         self._learn(leader.addresses)
         self._try_last(self._address)
-        self.leader, self._search = leader, None
-        self.trouble = f"{leader.id} leads, but may lack a majority or a working disk"
+        self.leader, self._search, self._troubles = leader, None, {}
         self._on_found(leader)
 
     def _on_tell(self, tell: Tell) -> None:
@@ -179,7 +183,7 @@ class Line:
     def _follow(self, leader_address: str | None) -> None:
         self._hint = leader_address
         if leader_address is None:
-            self.trouble = f"{self._address} knows of no leader, so a majority may be down"
+            self._troubles[self._address] = f"{self._address} knows of no leader"
         self._drop()
 
     def _be_more_patient(self) -> None:

@@ -142,7 +142,7 @@ class Listener:
         if refusal is not None:
             self._complaints.add(f"{self._identity.me.id} refused a connection: {refusal}")
         elif hello.sender is not None:
-            self._peers.add(connection, hello.sender)
+            self._peers.add(connection, hello.sender, hello.address)
         else:
             self.clients.add(connection)
             connection.holds_back = True

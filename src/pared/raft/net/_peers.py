@@ -36,16 +36,20 @@ class Peers:
         self._dialled: dict[tuple[str, str], Connection] = {}  # By id and address.
         self._dialling: dict[tuple[str, str], tuple[asyncio.Task[None], deque[Message]]] = {}
         self._complaints = Complaints()
+        self.announced: dict[Connection, str] = {}  # Where those who dialled us say they listen.
 
     def send(self, message: Message) -> None:
         connection = self._routes.get(message.recipient) or self._by_address(message)
         if connection is not None and connection.buffered_bytes < MAX_UNSENT_BYTES:
             connection.send(message)
 
-    def add(self, connection: Connection, peer: Peer) -> None:
+    def add(self, connection: Connection, peer: Peer, address: str | None = None) -> None:
+        if address is not None:
+            self.announced[connection] = address
         self._connections[connection] = peer
         self._routes[peer] = connection
-        connection.listen(_decode, self._driver.receive, partial(self._remove, connection))
+        connection.after_frames = self._driver.flush
+        connection.listen(_decode, self._driver.replica.receive, partial(self._remove, connection))
 
     def tick(self) -> None:
         for connection in self._connections:
@@ -91,6 +95,7 @@ class Peers:
 
     def _remove(self, connection: Connection) -> None:
         peer = self._connections.pop(connection)
+        self.announced.pop(connection, None)
         self._routes = {each: route for route, each in self._connections.items()}
         self._dialled = {key: it for key, it in self._dialled.items() if it is not connection}
         if peer not in self._routes:

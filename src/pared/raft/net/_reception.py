@@ -10,6 +10,7 @@ from pared.raft.net._addresses import check_members
 from pared.raft.net._backups import Backups
 from pared.raft.net._driver import Driver
 from pared.raft.net._errors import RefusedError
+from pared.raft.net._peers import Peers
 from pared.raft.net._watches import Watches
 from pared.raft.net._wire import (
     AnyReply,
@@ -39,10 +40,11 @@ class Caller(Protocol):
 
 
 class Reception:
-    def __init__(self, driver: Driver, machine: StateMachine, has_tls: bool) -> None:
+    def __init__(self, driver: Driver, peers: Peers, machine: StateMachine, has_tls: bool) -> None:
         self._driver = driver
         self._replica = driver.replica
         self._raft = driver.replica.raft
+        self._peers = peers
         self._has_tls = has_tls
         self._watches = Watches(machine)
         self._backups = Backups(machine)
@@ -122,6 +124,7 @@ class Reception:
         state = self._raft.state
         configuration = state.log.configuration
         addresses = [member.address for member in configuration.members.values()]
+        addresses += self._peers.announced.values()
         if self._raft.leadership is None:
             return Elsewhere(self._replica.redirection().address, addresses)
         return Leading(state.me.id, configuration.origin, addresses)

@@ -37,8 +37,8 @@ class Server:
         accepting, dialling = setup.tls(accepts=True), setup.tls(accepts=False)
         self._raft = replica.raft
         self.driver = Driver(replica, identity)
-        self.reception = Reception(self.driver, machine, has_tls=accepting is not None)
         self._peers = Peers(self.driver, identity, dialling)
+        self.reception = Reception(self.driver, self._peers, machine, has_tls=accepting is not None)
         max_request_bytes = setup.settings.max_request_bytes
         self.listener = Listener(
             claimed, accepting, identity, self._peers, self.reception, max_request_bytes

@@ -60,7 +60,7 @@ class Setup:
         check_kind(storage, machine.kind, self.data)
         replica: Replica[OnReply] = Replica(storage, machine, self.settings, chance)
         founders = self._founders(address) if replica.status().last_index == 0 else {}
-        identity = Identity(storage, machine.kind, founders)
+        identity = Identity(storage, machine.kind, founders, address)
         if identity.was_founded_by(founders):
             replica.found(founders)
         return replica, identity

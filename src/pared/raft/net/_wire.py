@@ -18,6 +18,7 @@ class Hello(Struct, frozen=True, tag="pared"):
     cluster: str | None = None
     sender: Peer | None = None
     recipient: str | None = None
+    address: str | None = None  # Where it listens now, which its cluster may not have on record.
 
 
 class Welcome(Struct, frozen=True, tag="pared"):

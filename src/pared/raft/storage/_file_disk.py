@@ -1,11 +1,10 @@
 """A real directory, on Linux or macOS."""
 
-import contextlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import filelock
 
@@ -13,6 +12,8 @@ from pared.callables import noncopyable
 from pared.raft.storage._errors import StorageError
 
 _LOCK = "lock"
+
+Result = TypeVar("Result")
 
 
 @noncopyable  # Closing a copy would unlock the directory under the original.
@@ -57,18 +58,15 @@ class FileDisk:
             return file.read(size)
 
     def write(self, name: str, offset: int, data: bytes) -> None:
-        with self._opened(name) as descriptor:
-            written = 0
-            while written < len(data):
-                written += os.pwrite(descriptor, memoryview(data)[written:], offset + written)
+        written = self._call(os.pwrite, name, data, offset)
+        while written < len(data):
+            written += self._call(os.pwrite, name, data[written:], offset + written)
 
     def truncate(self, name: str, size: int) -> None:
-        with self._opened(name) as descriptor:
-            os.ftruncate(descriptor, size)
+        self._call(os.ftruncate, name, size)
 
     def sync(self, name: str) -> None:
-        with self._opened(name) as descriptor:
-            _sync_data(descriptor)
+        self._call(_sync_data, name)
 
     def rename(self, name: str, new_name: str) -> None:
         (self._directory / name).replace(self._directory / new_name)
@@ -82,12 +80,11 @@ class FileDisk:
     def sync_directory(self) -> None:
         _sync_directory(self._directory)
 
-    @contextlib.contextmanager
-    def _opened(self, name: str) -> Iterator[int]:
+    def _call(self, function: Callable[..., Result], name: str, *arguments: object) -> Result:
         if name not in self._descriptors:
             self._descriptors[name] = os.open(self.path(name), os.O_RDWR | os.O_CREAT, 0o600)
         try:
-            yield self._descriptors[name]
+            return function(self._descriptors[name], *arguments)
         except OSError as error:
             error.filename = self.path(name)  # Calls on a descriptor leave it out.
             raise
