@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint wheel bench
 
 demo: .venv/has-pared
 	$(BIN)/pared demo --force
@@ -16,6 +16,12 @@ lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Builds it, and tries it in an environment of its own.
+wheel: .venv/has-dev
+	rm -rf dist
+	$(BIN)/python -m build --wheel --quiet
+	$(PYTHON) .ci/installed.py dist/*.whl --constraint constraints.txt
 
 # For some workloads only: make bench WORKLOADS="'knn-*' 'pca-*'"
 bench: .venv/has-bench .venv-legacy/has-peers
