@@ -3,6 +3,7 @@ import json
 import os
 import pty
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -126,7 +127,7 @@ def test_sigterm_takes_a_contender_out_of_the_queue(locking, kv):
         assert (processes.log("lock"), [*kv.list()]) == ("", [lock.key])
 
 
-def test_the_manuals_session_runs_and_its_store_is_durable(tmp_path):
+def test_the_manuals_session_runs_and_its_store_is_durable(tmp_path, capfd):
     page = (Path(__file__).parents[2] / "docs" / "kv.md").read_text()
     serve, *lines = re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1].splitlines()
     assert serve.startswith("pared kv serve ")
@@ -134,18 +135,14 @@ def test_the_manuals_session_runs_and_its_store_is_durable(tmp_path):
         address = processes.free_address()
         node = [*PARED, "kv", "serve", "--data", tmp_path / "data", "--listen", address]
         processes.spawn("node", node)
-        define = f'pared() {{ c=$2; shift 2; "$PYTHON" -m pared kv $c --at {address} "$@"; }}'
         for line in lines:
-            command, _, said = line.partition("  # ")
-            done = subprocess.run(
-                ["sh", "-c", f"{define}; {command}"],
-                env={**os.environ, "PYTHON": sys.executable},
-                capture_output=True,
-                text=True,
-                check=True,
-            )
-            assert done.stdout.split() == said.split(), line
-        with Client(address) as kv:
+            piped, command = re.fullmatch(r"(?:printf '(.*)' \| )?pared kv (.*)", line).groups()
+            name, *arguments = shlex.split(command, comments=True)
+            options = ["--at", address, "--timeout", "60"]
+            result = CliRunner().invoke(main, ["kv", name, *options, *arguments], input=piped)
+            printed = result.stdout + capfd.readouterr().out
+            assert (result.exit_code, printed.split()) == (0, line.partition("#")[2].split()), line
+        with Client(address, timeout=60) as kv:
             before = kv.list()
             kv.put("leased", b"", lease=kv.grant(0.5))
             processes.kill("node")

@@ -44,6 +44,7 @@ class History:
         self.recent_revision = revision  # A quarter of the history back.
         self._spans: list[_Span] = []
         self._offset_bytes = 0
+        self._key_text, self._key_text_revision = "", revision
         self._open_run()
 
     @property
@@ -91,9 +92,7 @@ class History:
     def _open_run(self) -> None:
         self._run = Run([], [])
         self._run_after = self.revision
-        self._key_text_revision: int = self.revision
         self._run_bytes = 0
-        self._key_text = ""
 
     def _pack_run(self) -> None:
         spans, packed = self._spans, msgspec.msgpack.encode(self._run)
