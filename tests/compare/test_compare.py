@@ -86,7 +86,8 @@ def test_a_table_sorted_by_class_does_not_favour_the_first_class():
     assert wide_vote.score == pytest.approx(200 / 260)
 
 
-def test_one_seed_gives_one_result_on_any_number_of_threads(tmp_path):
+def test_one_seed_gives_one_result_on_any_number_of_threads(tmp_path, monkeypatch):
+    monkeypatch.setattr("pared.compare._comparison._SHORTEST_SHARED_SECONDS", 0)
     dataset = dataset_of(planted(60))
     first = compare(dataset, effort="quick", seed=3)
     with threadpool_limits(1):

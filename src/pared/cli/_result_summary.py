@@ -102,6 +102,8 @@ def _leaderboard(result: Result) -> Table:
             )
         shown.add(candidate.method)
     table.caption = "The winner is the smallest within one standard error of the best."
+    if result.validation.too_uncertain:
+        table.caption = "The scores are too uncertain to prefer a reduction to all columns."
     return table
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pared.compare._choice import Candidate, Standing
+from pared.compare._choice import Candidate, Standing, too_close_to_call
 from pared.compare._conclusion import Conclusion
 from pared.compare._evidence import Evidence
 from pared.compare._method import Shape
@@ -42,6 +42,7 @@ def result_of(conclusion: Conclusion, race: Race, everything: Training, effort: 
             folds=design.folds.count,
             compared_rows=len(design.origins),
             scored_rows=len(conclusion.chosen.rows),
+            too_uncertain=too_close_to_call(conclusion.finished),
         ),
         effort=effort,
         seed=everything.seed,

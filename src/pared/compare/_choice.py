@@ -46,7 +46,9 @@ def clearly_beats(best: Standing, other: Standing) -> bool:
 def too_close_to_call(field: Sequence[Standing]) -> bool:
     """Say whether the rows are so few that the best of many reductions is likely just lucky."""
     best, plain = best_of(field), [each for each in field if each.method == "none"]
-    return bool(plain) and best.noise > _TOO_NOISY and not clearly_beats(best, best_of(plain))
+    if len(plain) in (0, len(field)):
+        return False
+    return best.noise > _TOO_NOISY and not clearly_beats(best, best_of(plain))
 
 
 def choose(field: Sequence[Standing]) -> Standing:

@@ -2,9 +2,12 @@
 
 import contextlib
 import functools
+import statistics
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
+
+import joblib
 
 from pared._errors import InputError
 from pared._numeric import single_threaded_blas
@@ -20,9 +23,12 @@ from pared.compare._race import Progress, Race
 from pared.compare._refit import RefitError
 from pared.compare._result import Result
 from pared.compare._training import Training
-from pared.compare._trials import Runner, run_on_threads
+from pared.compare._trials import Runner, expected_seconds, run_on_threads
 from pared.model import Model
 from pared.table import Dataset
+
+# Quicker trials are mostly Python, and threads that fight over the GIL are slower than one.
+_SHORTEST_SHARED_SECONDS = 0.035
 
 
 class Comparison(NamedTuple):
@@ -67,6 +73,7 @@ def compare(
 
     with (
         _runner(race.design, scheduler) as runner,
+        _threads_for(race, everything),
         single_threaded_blas(),
         warnings.catch_warnings(),
     ):
@@ -90,6 +97,16 @@ def _line_up(wanted: Sequence[Method], everything: Training, effort: Effort) -> 
         for method in dict.fromkeys([METHODS["none"], *wanted])
     ]
     return Race(design, decisions, {method.name for method in wanted})
+
+
+@contextlib.contextmanager
+def _threads_for(race: Race, everything: Training) -> Iterator[None]:
+    shape = race.design.shape(everything)
+    seconds = statistics.fmean(expected_seconds(plan, shape) for plan in race.plans.values())
+    # A sample's trials say nothing of the fits on all rows that follow them.
+    light = seconds < _SHORTEST_SHARED_SECONDS and len(race.design.origins) == len(everything.rows)
+    with joblib.parallel_config(n_jobs=1) if light else contextlib.nullcontext():
+        yield
 
 
 def _runner(design: Design, scheduler: str | None) -> contextlib.AbstractContextManager[Runner]:

@@ -42,11 +42,11 @@ def conclude(race: Race, everything: Training, effort: Effort) -> Conclusion:
     ranking = rank_columns(finished + dropped, (winner.plan, reduction), everything, effort)
 
     notes = [*everything.dataset.notes, *_notes_on_rows(everything)]
-    if too_close_to_call(finished) and len(race.entrants()) > 1:
+    if too_close_to_call(finished):
         notes.append(
             "The scores are too uncertain to show that a smaller model would do as well, so the "
-            "model keeps all columns. More rows would help. To reduce it anyway, leave none out "
-            "of --methods."
+            "model keeps all columns. More rows would help. To reduce it anyway, list "
+            "--methods without 'none'."
         )
     if (n_fitted := refit_rows(winner.plan, everything, effort)) < len(everything.rows):
         notes.append(

@@ -28,8 +28,8 @@ class Effort:
 
 EFFORTS = {
     "quick": Effort(500, 5_000, 2_000_000, method_seconds=1, size_step=2),
-    "normal": Effort(3_000, 20_000, 10_000_000, method_seconds=4, size_step=1.5),
-    "thorough": Effort(20_000, 100_000, 100_000_000, method_seconds=80, size_step=1.25),
+    "normal": Effort(3_000, 20_000, 10_000_000, method_seconds=3, size_step=1.5),
+    "thorough": Effort(20_000, 100_000, 100_000_000, method_seconds=60, size_step=1.25),
 }
 
 

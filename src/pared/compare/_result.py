@@ -37,6 +37,7 @@ class Validation(msgspec.Struct, frozen=True):
     folds: int
     compared_rows: int
     scored_rows: int
+    too_uncertain: bool  # To choose a reduction, so that all columns were kept.
 
 
 class Result(msgspec.Struct, frozen=True):
