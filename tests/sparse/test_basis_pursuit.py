@@ -93,7 +93,7 @@ def test_each_solver_alone_reaches_the_same_answer(field, n_nonzero, noise):
     problem = Problem(Atoms(A), y, noise)
     candidates = [by_interior_point(problem, A, 1e-8), by_splitting(problem, 1e-8, 10**5)]
     if field is float:
-        candidates.append(by_continuation(problem, A, 1e-8))
+        candidates.append(by_continuation(problem, problem.atoms, 1e-8))
     recoveries = [problem.judge(each, 1e-7)[0] for each in candidates]
     for recovery in recoveries:
         assert_proven(recovery, A, y, noise, tol=1e-7)

@@ -16,7 +16,7 @@ from pared._maps._sparse_code import SparseCodeMap
 from pared._numeric import require_memory, single_threaded_blas
 from pared._numeric.coding import Rule
 from pared.sparse._dictionary_learner import Learner
-from pared.sparse._dictionary_schedule import Round, first_atoms, rounds, unit_atoms
+from pared.sparse._dictionary_schedule import Round, first_atoms, rounds, unit_atoms, within_span
 from pared.sparse._encode import coding_rule
 
 
@@ -121,9 +121,9 @@ class DictionaryLearning(MapTransformer):
         rule, rng = self._fitting_rule(), random_generator(self.random_state)
         max_iter, tol = check_count(self.max_iter, "max_iter"), check_number(self.tol, "tol")
         learner, objectives = self._new_learner(rows, rng), []
-        with single_threaded_blas():
-            from_scratch = self.dict_init is None
-            for last in rounds(learner, rows, rule, max_iter, from_scratch, rng, self.n_jobs):
+        from_scratch, positive = self.dict_init is None, bool(self.positive_dict)
+        with single_threaded_blas(), within_span(learner, rows, positive) as spanned:
+            for last in rounds(learner, spanned, rule, max_iter, from_scratch, rng, self.n_jobs):
                 objectives.append(last.objective)
                 if self.verbose:
                     print(

@@ -69,6 +69,10 @@ class Learner:
         residuals = rows - codes @ self.atoms
         return float(np.vdot(residuals, residuals) / 2 + rule.alpha * abs(codes).sum())
 
+    def turn(self, matrix: Floats) -> None:
+        """Go on in the coordinates that multiplying each row by `matrix` gives."""
+        self.atoms, self._row_products = self.atoms @ matrix, self._row_products @ matrix
+
     def _code(self, rows: Floats, rule: Rule, n_jobs: int | None) -> Matrix:
         coder = Coder(self.atoms)
         code = coder.dense if len(self.atoms) <= _MAX_ATOMS_FOR_DENSE_CODES else coder.sparse

@@ -1,11 +1,13 @@
 """Where dictionary learning starts, which rows it sees, and when it stops."""
 
+import contextlib
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import linalg
 
 from pared._numeric import Floats
 from pared._numeric.coding import Rule, squared_lengths
@@ -17,6 +19,7 @@ _OPENING_SHARE = 0.25
 _FIRST_ROUND_STEPS = 64
 _SETTLING_SHARE = 1 / 8  # The end of each round averages away the noise of its batches.
 _MONITORED_BATCHES = 8
+_MAX_SPAN = 512  # Beyond it, finding the axes takes about as long as they save.
 
 
 class Round(NamedTuple):
@@ -51,6 +54,22 @@ def unit_atoms(atoms: Floats, name: str, positive: bool, rng: np.random.Generato
     atoms[empty] = np.abs(noise) if positive else noise
     atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)
     return atoms
+
+
+@contextlib.contextmanager
+def within_span(learner: Learner, rows: NDArray[Any], positive: bool) -> Iterator[NDArray[Any]]:
+    """Yield the rows to train on: a few long ones in the fewest coordinates that hold them.
+
+    Atoms never leave the span of the rows and of the first atoms, unless they must be positive.
+    """
+    if positive or len(rows) + len(learner.atoms) > min(rows.shape[1] / 2, _MAX_SPAN):
+        yield rows
+        return
+    stacked = np.vstack([rows, learner.atoms]).T
+    axes, coordinates = linalg.qr(stacked, overwrite_a=True, mode="economic", check_finite=False)
+    learner.turn(axes)
+    yield coordinates.T[: len(rows)]
+    learner.turn(axes.T)
 
 
 def rounds(

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from pared._numeric import Floats, aligned, map_blocks, require_memory, single_threaded_blas
+from pared._numeric.active_set import ActiveSet
 from pared._numeric.coding._codes import Codes
-from pared._numeric.coding._lasso import Support, code_by_lasso
+from pared._numeric.coding._lasso import code_by_lasso
 from pared._numeric.coding._pursuit import Basis, code_by_least_angle, code_by_pursuit
 from pared._numeric.coding._strips import whole_strips
 
@@ -22,6 +23,7 @@ ALGORITHMS = ("lasso", "omp", "ols", "lars", "threshold")
 # Blocks are sized by their rows' products with the atoms. Small ones spread a batch over the
 # threads, and large ones make them wait less often for the GIL.
 _MIN_BLOCK_PRODUCTS, _MAX_BLOCK_PRODUCTS = 2**15, 2**17
+_CELLS_PER_PRODUCT = 8  # Reading so many cells of a long row costs as much as coding one product.
 _WANTED_BLOCKS = 16
 _MIN_BLOCK_ROWS = 32
 
@@ -44,10 +46,9 @@ class Coder:
         self._max_independent = min(self.n_atoms, n_columns)
         lengths = np.sqrt(squared_lengths(np.asarray(atoms, np.float64), "The dictionary"))
         self._lengths = np.where(lengths > 0, lengths, 1.0)
+        self._units = atoms / self._lengths[:, None]
         # The kernels work on whole strips. Atoms of zeros fill the last, and never join a code.
         self._width = whole_strips(self.n_atoms)
-        self._units = np.zeros((n_columns, self._width))
-        np.divide(atoms.T, self._lengths, out=self._units[:, : self.n_atoms])
 
     @cached_property
     def _gram(self) -> Floats:
@@ -57,9 +58,14 @@ class Coder:
             f"The Gram matrix of {self.n_atoms:,} atoms",
             "Use fewer atoms, or code each row with Lasso or matching_pursuit, which need none.",
         )
-        return np.matmul(
-            self._units.T, self._units, out=aligned(np.float64, self._width, self._width)
-        )
+        return self._products(self._units, self._width)
+
+    def _products(self, rows: Floats, height: int) -> Floats:
+        """Return the rows' products with the unit atoms, filled with zeros to (height, width)."""
+        products = aligned(np.float64, height, self._width)
+        products[len(rows) :] = products[:, self.n_atoms :] = 0
+        np.matmul(rows, self._units.T, out=products[: len(rows), : self.n_atoms])
+        return products
 
     def dense(self, rows: NDArray[Any], rule: Rule, n_jobs: int | None = None) -> Floats:
         """Return the codes of the rows, (n_rows, n_atoms)."""
@@ -91,31 +97,27 @@ class Coder:
         def work(start: int, stop: int) -> Result:
             block = np.ascontiguousarray(rows[start:stop], np.float64)
             squares = squared_lengths(block, "X")
-            products = np.matmul(
-                block, self._units, out=aligned(np.float64, len(block), self._width)
-            )
+            products = self._products(block, len(block))
             if rule.algorithm == "threshold":
                 return keep(start, self._threshold(products, rule))
             solve = self._lasso if rule.algorithm == "lasso" else self._greedy
             return keep(start, solve(products, squares, rule).trimmed())
 
         n_products = max(len(rows) * self._width // _WANTED_BLOCKS, _MIN_BLOCK_PRODUCTS)
-        block_rows = max(min(n_products, _MAX_BLOCK_PRODUCTS) // self._width, _MIN_BLOCK_ROWS)
+        row_cells = max(self._width, rows.shape[1] // _CELLS_PER_PRODUCT)
+        block_rows = max(min(n_products, _MAX_BLOCK_PRODUCTS) // row_cells, _MIN_BLOCK_ROWS)
         with single_threaded_blas():
             if rule.algorithm != "threshold":
                 _ = self._gram  # Or every thread would compute it.
             return map_blocks(work, len(rows), block_rows, n_jobs)
 
     def _lasso(self, products: Floats, squares: Floats, rule: Rule) -> Codes:
-        room = self._max_independent + 1
-        support = Support(
-            np.empty(room, np.int64), np.empty(room), np.empty((room, room)), np.empty(room)
-        )
+        active = ActiveSet.with_room(self._max_independent)
         penalties = np.zeros(self._width)
         penalties[: self.n_atoms] = rule.alpha / self._lengths
-        codes = Codes.with_room(len(products), room)
+        codes = Codes.with_room(len(products), len(active.members))
         if not code_by_lasso(
-            self._gram, self._lengths, products, squares, penalties, rule.positive, support, codes
+            self._gram, self._lengths, products, squares, penalties, rule.positive, active, codes
         ):
             raise ArithmeticError(
                 "Rounding error keeps an L1 code from settling. Raise alpha, or drop atoms that "

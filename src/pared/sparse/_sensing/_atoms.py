@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
-from pared._numeric import Floats, map_blocks, require_memory
+from pared._numeric import Floats, Ints, map_blocks, require_memory
 
 Numbers: TypeAlias = NDArray[Any]  # float64 or complex128.
 Product: TypeAlias = Callable[[Numbers], Numbers]
@@ -21,6 +21,8 @@ _ADJOINT_MISMATCH = 1e-3  # Far above the rounding of an operator that works in 
 _MAX_ROWS_READ = 2048
 _N_PROBES = 256
 _CELLS_WORTH_THREADS = 2**20
+_SCATTERED_COST = 32  # Copying an atom out takes as long as multiplying by so many.
+_PROBE_PERIOD = 4099
 
 
 def as_numbers(values: Any, name: str) -> Numbers:
@@ -38,17 +40,22 @@ def require_finite(values: Numbers, name: str) -> None:
 
 
 def dense_product(matrix: Numbers, other: Numbers) -> Numbers:
-    """Multiply in fixed blocks of rows, so that the thread count changes no digit."""
+    """Multiply in fixed blocks, so that the thread count changes no digit."""
+    n_rows, n_terms = matrix.shape
+    if n_rows * other.size < _CELLS_WORTH_THREADS:
+        return matrix @ other
+    quietly = np.errstate(over="ignore", invalid="ignore")  # The check of A names the cause.
+    if n_terms > n_rows and other.ndim == 1 and matrix.flags.f_contiguous:
+        # A block of these rows would be scattered over the whole matrix.
+        some_terms = quietly(lambda start, stop: matrix[:, start:stop] @ other[start:stop])
+        return np.asarray(np.sum(map_blocks(some_terms, n_terms, _block_length(n_terms)), axis=0))
+    some_rows = quietly(lambda start, stop: matrix[start:stop] @ other)
+    return np.concatenate(map_blocks(some_rows, n_rows, _block_length(n_rows)))
 
-    @np.errstate(over="ignore", invalid="ignore")  # The check of A names the cause.
-    def multiply(start: int, stop: int) -> Numbers:
-        return matrix[start:stop] @ other
 
-    if len(matrix) * other.size < _CELLS_WORTH_THREADS:
-        return multiply(0, len(matrix))
-    # Few blocks, since each reads the whole of `other` and may cut the rows of a transpose short.
-    n_blocks = 2 * (1 + len(matrix) // 4096)
-    return np.concatenate(map_blocks(multiply, len(matrix), -(-len(matrix) // n_blocks)))
+def _block_length(n_items: int) -> int:
+    """Few blocks, since each may read a whole operand, or cut the rows of a transpose short."""
+    return -(-n_items // (2 * (1 + n_items // 8192)))
 
 
 def _double(dtype: Any) -> type[np.inexact[Any]]:
@@ -77,10 +84,10 @@ class Atoms:
         self.n_rows, self.n_atoms = map(int, self.matrix.shape)
         self.dtype = _double(self.matrix.dtype)
         self.is_dense = isinstance(self.matrix, np.ndarray)
-        self._is_operator = isinstance(self.matrix, LinearOperator)
+        self.is_operator = isinstance(self.matrix, LinearOperator)
         self._forward: Product
         self._backward: Product
-        if self._is_operator:
+        if self.is_operator:
             self._forward, self._backward = self.matrix.matvec, self.matrix.rmatvec
         else:
             multiply = dense_product if self.is_dense else operator.matmul
@@ -91,16 +98,33 @@ class Atoms:
 
     def combine(self, coef: Numbers) -> Numbers:
         """Return A `coef`."""
+        if self.is_dense and _SCATTERED_COST * np.count_nonzero(coef) < self.n_atoms:
+            used = np.flatnonzero(coef)
+            return coef[used] @ self.take(used)
         return self._product(self._forward, coef)
 
     def correlate(self, residual: Numbers) -> Numbers:
         """Return Aᴴ `residual`."""
         return self._product(self._backward, residual)
 
-    def atom(self, index: int) -> Numbers:
-        if self.is_dense:
-            return np.array(self.matrix[:, index])
-        return self.combine(np.eye(1, self.n_atoms, index)[0])
+    def take(self, indices: Ints) -> Numbers:
+        """Return a copy of some atoms, as rows."""
+        if self.is_operator:
+            return np.array([self.combine(np.eye(1, self.n_atoms, j)[0]) for j in indices])
+        if not self.is_dense:
+            return np.asarray(self.matrix[:, indices].T.toarray())
+        # NumPy's `take` reads a matrix in row order fastest, but would copy one in column order.
+        by_rows = self.matrix.flags.c_contiguous
+        return np.asarray(
+            self.matrix.take(indices, axis=1).T if by_rows else self.matrix.T[indices]
+        )
+
+    def as_matrix(self) -> "Atoms":
+        """Return the same atoms in a form whose entries are at hand."""
+        return Atoms(self.to_array()) if self.is_operator else self
+
+    def as_dense(self) -> "Atoms":
+        return self if self.is_dense else Atoms(self.to_array())
 
     def to_array(self) -> Numbers:
         if self.is_dense:
@@ -110,7 +134,7 @@ class Atoms:
             f"A as a dense array of {self.n_rows:,} by {self.n_atoms:,}",
             "Pass some of its columns.",
         )
-        if not self._is_operator:
+        if not self.is_operator:
             return np.asarray(self.matrix.toarray())
         array = np.empty((self.n_rows, self.n_atoms), self.dtype)
         for i in range(self.n_rows):
@@ -123,7 +147,7 @@ class Atoms:
         squares = np.zeros(self.n_atoms)
         if self.is_dense:
             squares += np.einsum("ij,ij->j", self.matrix.conj(), self.matrix).real
-        elif not self._is_operator:
+        elif not self.is_operator:
             squares += self.matrix.multiply(self.matrix.conj()).sum(axis=0).real
         elif self.n_rows <= _MAX_ROWS_READ:
             squares += sum(np.abs(self._row(i)) ** 2 for i in range(self.n_rows))
@@ -147,6 +171,7 @@ class Atoms:
             )
         return product.astype(self.dtype, copy=False)
 
+    @np.errstate(over="ignore", invalid="ignore")
     def _checked_scale(self) -> float:
         """Return about the longest atom's length, from one product that also shows any NaN."""
         probe = _probe(self.n_rows, self.dtype)
@@ -159,7 +184,7 @@ class Atoms:
         size = float(np.abs(sums).max())
         if size and not 1 / _LARGEST < size < _LARGEST:
             raise ValueError(f"A holds values near {size:.0e}, too far from 1. Rescale it.")
-        if self._is_operator:
+        if self.is_operator:
             self._check_adjoint(probe, sums)
         return size or 1.0
 
@@ -177,5 +202,5 @@ class Atoms:
 
 def _probe(size: int, dtype: Any) -> Numbers:
     """Return a fixed vector with no zero, and no pattern that a real matrix shares."""
-    angles = np.arange(1.0, size + 1) ** 2
-    return np.exp(1j * angles) if dtype is np.complex128 else np.sin(angles)
+    angles = np.arange(1.0, min(size, _PROBE_PERIOD) + 1) ** 2
+    return np.resize(np.exp(1j * angles) if dtype is np.complex128 else np.sin(angles), size)

@@ -21,6 +21,7 @@ TOL = 1e-6
 MAX_ITER = 20_000
 
 CHEAP_CELLS = 2**16  # Up to here, making A dense costs less than trying without.
+_SHORT_SPARSE_ATOM = 1024  # Rows. Up to here, holding some atoms dense is faster than iterating.
 _DENSE_CELLS = 2**22  # Up to here, the interior-point method needs under 1 GB.
 _TRIAL_STEPS = 300
 _TRIAL_AIM = 0.01  # Two more digits cost a small problem little, and leave room for the refit.
@@ -94,9 +95,10 @@ def _candidates(problem: Problem, tol: float, max_iter: int) -> Iterator[Candida
     if problem.noise >= 1 or not problem.y.any():
         yield Candidate(np.zeros(atoms.n_atoms, problem.dtype), np.zeros_like(problem.y))
     n_cells, is_real = atoms.n_rows * atoms.n_atoms, problem.dtype == np.float64
-    starts_exactly = is_real and (atoms.is_dense or n_cells <= CHEAP_CELLS)
+    is_short = not atoms.is_operator and atoms.n_rows <= _SHORT_SPARSE_ATOM
+    starts_exactly = is_real and (atoms.is_dense or is_short or n_cells <= CHEAP_CELLS)
     if starts_exactly:
-        yield by_continuation(problem, atoms.to_array(), tol)
+        yield by_continuation(problem, atoms.as_matrix(), tol)
     if n_cells > _DENSE_CELLS:
         _require_feasible(problem, tol)
         yield from _polished_first(problem, by_splitting(problem, tol, max_iter))
@@ -104,10 +106,10 @@ def _candidates(problem: Problem, tol: float, max_iter: int) -> Iterator[Candida
     if not starts_exactly:
         n_steps = min(max_iter, _TRIAL_STEPS + atoms.n_rows)
         yield from _polished_first(problem, by_splitting(problem, _TRIAL_AIM * tol, n_steps))
-    A = atoms.to_array()
+    matrix = atoms.as_matrix()
     if is_real and not starts_exactly:
-        yield by_continuation(problem, A, tol)
-    yield from _polished_first(problem, by_interior_point(problem, A, tol))
+        yield by_continuation(problem, matrix, tol)
+    yield from _polished_first(problem, by_interior_point(problem, matrix.to_array(), tol))
 
 
 def _polished_first(problem: Problem, candidate: Candidate) -> Iterator[Candidate]:

@@ -1,4 +1,4 @@
-"""Basis pursuit on a real dense matrix, exactly, as the end of a sequence of Lasso problems.
+"""Basis pursuit on a real matrix, exactly, as the end of a sequence of Lasso problems.
 
 While the members and their signs stay the same, the Lasso's solution and its residual are linear
 in α. So each solution names the α at which its members would leave just the noise, and the
@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from pared._numeric import Floats, Ints, single_threaded_blas
-from pared.sparse._sensing._atoms import dense_product
+from pared.sparse._sensing._atoms import Atoms
 from pared.sparse._sensing._held import HeldLasso, Segment
 from pared.sparse._sensing._problem import Candidate, Problem, length
 
@@ -30,11 +30,11 @@ _NEAR_VIOLATION = 0.85  # Holding these atoms too saves a round, and so a pass o
 
 
 @single_threaded_blas()
-def by_continuation(problem: Problem, A: Floats, tol: float) -> Candidate:
+def by_continuation(problem: Problem, A: Atoms, tol: float) -> Candidate:
     """Lower α and hold more atoms until neither changes anything."""
     lasso, rounding = HeldLasso(A, problem.y), min(problem.rounding, tol)
-    every_coef = np.zeros(A.shape[1])
-    strengths = np.abs(dense_product(A.T, problem.y))
+    every_coef = np.zeros(A.n_atoms)
+    strengths = np.abs(A.correlate(problem.y))
     highest = float(strengths.max())
     if highest == 0:
         return Candidate(every_coef, problem.y)
@@ -52,11 +52,11 @@ def by_continuation(problem: Problem, A: Floats, tol: float) -> Candidate:
         coef[np.abs(coef) * lasso.lengths <= rounding] = 0
         # Otherwise the segment runs all the way to α = 0, and only its dual is in doubt.
         if problem.noise or segment.rest.any() or (coef * lasso.coef < 0).any():
-            fall = min(max(lasso.n_members / len(A), _FASTEST_FALL), _SLOWEST_FALL)
+            fall = min(max(lasso.n_members / A.n_rows, _FASTEST_FALL), _SLOWEST_FALL)
             alpha = max(final, fall * alpha, _LEAST_ALPHA * highest)
 
         dual = segment.dual + segment.rest / alpha
-        strengths = np.abs(dense_product(A.T, dual))
+        strengths = np.abs(A.correlate(dual))
         strengths[lasso.held] = 0
         restraint = max(1.0, min(before / alpha, _LEAD * float(strengths.max())))
         alpha *= restraint

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pared._numeric import Floats, Ints
+from pared._numeric.active_set import ActiveSet
 from pared._numeric.cholesky import solve_backward, solve_forward
-from pared.sparse._sensing._atoms import dense_product
-from pared.sparse._solver._active_set import ActiveSet, improve
+from pared.sparse._sensing._atoms import Atoms, dense_product
+from pared.sparse._solver._active_set import improve
 
 _CHANGES_BETWEEN_INTERRUPTS = 256
 _MAX_CHANGES_PER_ATOM = 20  # Reached only where rounding error makes the members cycle.
@@ -26,28 +27,27 @@ class Segment(NamedTuple):
 class HeldLasso:
     """Minimises ½‖y − As‖² + α‖s‖₁ over the held atoms, for a y of length 1."""
 
-    def __init__(self, A: Floats, y: Floats) -> None:
+    def __init__(self, A: Atoms, y: Floats) -> None:
         self._A, self._y = A, y
         self.held: Ints = np.empty(0, np.int64)
         self.n_members = 0
         self.coef, self.lengths, self._products = np.empty(0), np.empty(0), np.empty(0)
         self._room = self._atoms = np.empty((0, len(y)))
         self._gram = np.empty((0, 0))
-        self._members, self._factor = np.empty(0, np.int64), np.empty((0, 0))
+        self._active = ActiveSet.with_room(0)
 
     def hold(self, arrivals: Ints) -> None:
         if not len(arrivals):
             return
         old, new = len(self.held), len(self.held) + len(arrivals)
         self._make_room(new)
-        # `take` reads a matrix in row order fastest, but would copy one in column order whole.
-        by_rows = self._A.flags.c_contiguous
-        self._room[old:new] = self._A.take(arrivals, axis=1).T if by_rows else self._A.T[arrivals]
+        self._room[old:new] = self._A.take(arrivals)
         self._atoms = self._room[:new]
 
         products = dense_product(self._atoms, self._atoms[old:].T)
-        self._gram = _enlarged(self._gram, new)
-        self._gram[:, old:], self._gram[old:] = products, products.T
+        gram = np.empty((new, new))
+        gram[:old, :old], gram[:, old:], gram[old:] = self._gram, products, products.T
+        self._gram = gram
         self.lengths = np.sqrt(self._gram.diagonal())
         self._products = np.concatenate([self._products, self._atoms[old:] @ self._y])
         self.held = np.concatenate([self.held, arrivals])
@@ -55,8 +55,7 @@ class HeldLasso:
 
     def solve(self, alpha: float) -> None:
         n_held = len(self.held)
-        active = ActiveSet(self._members, self._factor, np.empty(n_held + 1), np.empty(n_held))
-        correlations = np.empty(n_held)
+        correlations, urgency = np.empty((2, n_held))
         for _ in range(20 + _MAX_CHANGES_PER_ATOM * n_held // _CHANGES_BETWEEN_INTERRUPTS):
             self.n_members, n_changes = improve(
                 self._gram,
@@ -65,10 +64,11 @@ class HeldLasso:
                 1.0,
                 alpha,
                 False,
-                active,
+                self._active,
                 self.n_members,
                 self.coef,
                 correlations,
+                urgency,
                 _CHANGES_BETWEEN_INTERRUPTS,
             )
             if not n_changes:
@@ -84,26 +84,18 @@ class HeldLasso:
 
     def _divide(self, values: Floats) -> Floats:
         """Solve with the members' Gram matrix. The other held atoms get zero."""
-        members = self._members[: self.n_members]
+        members, factor = self._active.members[: self.n_members], self._active.factor
         part, result = values[members], np.zeros(len(values))
-        solve_forward(self._factor, self.n_members, part)
-        solve_backward(self._factor, self.n_members, part)
+        solve_forward(factor, self.n_members, part)
+        solve_backward(factor, self.n_members, part)
         result[members] = part
         return result
 
     def _make_room(self, n_held: int) -> None:
-        n_rows, n_atoms = self._A.shape
+        n_rows, n_atoms = self._A.n_rows, self._A.n_atoms
         if n_held > len(self._room):
             self._room = np.empty((min(_SPARE_ROOM * n_held, n_atoms), n_rows))
             self._room[: len(self._atoms)] = self._atoms
         # Rounding error can pass off a dependent atom as a member, so the rank is no safe bound.
-        if n_held > len(self._members):
-            room = min(2 * n_held, n_atoms)
-            self._members = np.resize(self._members, room)
-            self._factor = _enlarged(self._factor[: self.n_members, : self.n_members], room)
-
-
-def _enlarged(square: Floats, size: int) -> Floats:
-    larger = np.empty((size, size))
-    larger[: len(square), : len(square)] = square
-    return larger
+        if n_held >= len(self._active.members):
+            self._active = self._active.enlarged(min(2 * n_held, n_atoms), self.n_members)

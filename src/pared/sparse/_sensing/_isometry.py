@@ -50,9 +50,9 @@ def mutual_coherence(A: Any) -> float:
     >>> mutual_coherence([[1.0, 0.0, 3.0], [0.0, 1.0, 4.0]])
     0.8
     """
-    atoms = Atoms(Atoms(A).to_array())
+    atoms = Atoms(A).as_dense()
     units = atoms.matrix.T / np.where(atoms.lengths > 0, atoms.lengths, 1)[:, None]
-    return min(max(float(block.max()) for block in _overlaps(units)), 1.0)
+    return min(max(float(block.max()) for block in _overlaps(units, both_sides=False)), 1.0)
 
 
 def restricted_isometry(A: Any, k: int, *, max_subsets: int = 500_000) -> IsometryConstant:
@@ -80,7 +80,7 @@ def restricted_isometry(A: Any, k: int, *, max_subsets: int = 500_000) -> Isomet
     (True, 0.8, array([1, 2]))
     """
     k, max_subsets = check_count(k, "k"), check_count(max_subsets, "max_subsets", at_least=0)
-    atoms = Atoms(Atoms(A).to_array())
+    atoms = Atoms(A).as_dense()
     rows, k = np.ascontiguousarray(atoms.matrix.T), min(k, atoms.n_atoms)
     excess = atoms.lengths**2 - 1
     # With one column the bounds meet, and need no Gram matrix.
@@ -104,12 +104,13 @@ def restricted_isometry(A: Any, k: int, *, max_subsets: int = 500_000) -> Isomet
     return IsometryConstant(lower, lower if exact else upper, exact, np.sort(columns))
 
 
-def _overlaps(rows: Numbers) -> Iterator[Floats]:
+def _overlaps(rows: Numbers, both_sides: bool = True) -> Iterator[Floats]:
     """Yield the sizes in the Gram matrix, with zeros on its diagonal, some rows at a time."""
     step = max(_BLOCK_CELLS // len(rows), 16)
     for start in range(0, len(rows), step):
-        block = np.abs(rows[start : start + step].conj() @ rows.T)
-        np.fill_diagonal(block[:, start:], 0)
+        first = 0 if both_sides else start
+        block = np.abs(rows[start : start + step].conj() @ rows[first:].T)
+        np.fill_diagonal(block[:, start - first :], 0)
         yield block
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import linalg
 
 from pared._estimator import check_count
-from pared._numeric import require_memory
+from pared._numeric import Floats, require_memory
 from pared.sparse._sensing._atoms import Atoms, Numbers, dense_product
 from pared.sparse._sensing._problem import Problem, Recovery, length
 
@@ -69,7 +69,7 @@ def greedy_fit(problem: Problem, n_nonzero_coefs: int | None) -> Recovery:
         best, cosine = chooser.take_closest(residual / misfit)
         if cosine <= _ORTHOGONAL + _NEGLIGIBLE / misfit:
             break
-        axis = span.add(atoms.atom(best), limit)
+        axis = span.add(atoms.take(np.array([best]))[0], limit)
         residual -= np.vdot(axis, residual) * axis
         chosen.append(best)
 
@@ -95,19 +95,23 @@ class _Chooser:
     def take_closest(self, direction: Numbers) -> tuple[int, float]:
         """Return the best atom not yet taken, and its cosine with a vector of length 1."""
         if self._screen is None:
-            contenders = np.arange(self._atoms.n_atoms)
-            products = self._atoms.correlate(direction)
+            cosines = np.abs(self._atoms.correlate(direction))
         else:
-            single = direction.conj().astype(self._screen.dtype)
-            rough = np.abs(dense_product(self._screen.T, single))
-            # This bounds the rounding error in a product of two unit vectors, real or complex.
-            error = (len(single) + 4) * np.finfo(np.float32).eps
-            contenders = np.flatnonzero(rough >= rough.max() - 2 * error)
-            products = direction.conj() @ self._atoms.matrix[:, contenders]
-        cosines = np.abs(products) * self._weights[contenders]
-        place = np.argmax(cosines >= _TIE * cosines.max())
-        self._weights[contenders[place]] = 0
-        return int(contenders[place]), float(cosines[place])
+            cosines = self._screened_products(self._screen, direction)
+        cosines *= self._weights
+        best = int((cosines >= _TIE * cosines.max()).argmax())
+        self._weights[best] = 0
+        return best, float(cosines[best])
+
+    def _screened_products(self, screen: NDArray[Any], direction: Numbers) -> Floats:
+        """Return the size of each atom's product, or zero where its angle cannot be the least."""
+        rough = np.abs(dense_product(screen.T, direction.conj().astype(screen.dtype)))
+        # This bounds the rounding error in a product of two unit vectors, real or complex.
+        error = (len(direction) + 4) * np.finfo(np.float32).eps
+        contenders = np.flatnonzero(rough >= rough.max() - 2 * error)
+        sizes = np.zeros(len(rough))
+        sizes[contenders] = np.abs(self._atoms.take(contenders) @ direction.conj())
+        return sizes
 
 
 class _Span:

@@ -14,7 +14,7 @@ from pared.sparse._solver._optimality import Solver
 from pared.sparse._solver._residual import ResidualSolver
 from pared.sparse._solver._screen import Screen
 from pared.sparse._solver._sparse import SparseDesign
-from pared.sparse._solver._tall import TallCopy
+from pared.sparse._solver._tall import TallDesign
 from pared.sparse._solver._working_set import WorkingSetSolver
 
 # A Gram matrix of this many columns takes about as long as the passes over X of one solution.
@@ -48,9 +48,13 @@ def solvers_for(
     assert isinstance(design, DenseDesign)
     n_solutions = n_alphas * len(targets)
     if suits_one_gram((design.n_rows, design.n_columns), n_solutions):
-        yield from gram_solvers(design.covariance(targets), starts, positive)
+        # The targets' products with each other come too, and must not outgrow the rest.
+        n_at_once = max(design.n_columns, _COLUMNS_PER_SOLUTION)
+        for first in range(0, len(targets), n_at_once):
+            some = slice(first, first + n_at_once)
+            yield from gram_solvers(design.covariance(targets[some]), starts[some], positive)
     elif n_solutions == 1 and design.n_rows >= _TALL * design.n_columns:
-        yield ResidualSolver(TallCopy(design), targets[0], positive, starts[0])
+        yield ResidualSolver(TallDesign(design), targets[0], positive, starts[0])
     else:
         is_large = design.n_rows * design.n_columns >= _CELLS_WORTH_A_SCREEN
         screen = Screen(design) if is_large and n_solutions >= _LONG_PATH else None

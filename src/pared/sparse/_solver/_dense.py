@@ -12,6 +12,9 @@ from pared.sparse._solver._design import Design, require_finite
 
 _BLOCK_CELLS = 2**19
 _MAX_BLOCKS = 16
+_CACHED_CELLS = 2**16
+_MIN_ROWS_AT_ONCE = 512
+_SHORT_ROW = 16
 
 
 def block_length(n_items: int, cells_per_item: int) -> int:
@@ -29,7 +32,7 @@ class DenseDesign(Design):
         self.n_jobs = n_jobs
         self.X = X.view() if X.flags.forc else np.ascontiguousarray(X)
         self.X.flags.writeable = False  # One compiled version serves read-only input too.
-        self._anchor = X[self._anchor_row].astype(np.float64) if centre else self.means.copy()
+        self.anchor = X[self._anchor_row].astype(np.float64) if centre else self.means.copy()
 
     def correlate(self, residual: Floats) -> Floats:
         # The residual is centred, so any shift of a column gives the same product as its mean.
@@ -53,33 +56,50 @@ class DenseDesign(Design):
 
         def fill(start: int, stop: int) -> None:
             some_places, some_columns = places[start:stop], columns[start:stop]
-            _gather(self.X, some_columns, self._anchor, rows, some_places)
+            _gather(self.X, some_columns, self.anchor, rows, some_places)
             shifts = np.zeros(stop - start)
             _centre_and_weight(rows, some_places, self.root_weights, self.centre, shifts)
-            self.means[some_columns] = self._anchor[some_columns] + shifts
+            self.means[some_columns] = self.anchor[some_columns] + shifts
 
         # A scattered cell costs about as much as eight in a row.
         map_blocks(fill, len(columns), block_length(len(columns), 8 * self.n_rows), self.n_jobs)
 
+    def transposed(self) -> NDArray[Any]:
+        """Return Xᵀ in row order, as it came: neither centred nor weighted."""
+        if self.X.flags.f_contiguous:
+            return self.X.T
+        rows, places = np.empty(self.X.shape[::-1], self.X.dtype), np.arange(self.n_columns)
+
+        def fill(start: int, stop: int) -> None:
+            _gather(self.X, places[start:stop], np.zeros(len(rows)), rows, places[start:stop])
+
+        map_blocks(fill, len(rows), block_length(len(rows), self.n_rows), self.n_jobs)
+        rows.flags.writeable = False
+        return rows
+
     def covariance(self, targets: Floats) -> Floats:
         """Return the Gram matrix of all columns followed by the targets, a block at a time."""
         if self.centre:
-            self.means[:] = self._anchor + self._anchored_sums(self.weights)
+            self.means[:] = self.anchor + self._anchored_sums(self.weights)
         width = self.n_columns + len(targets)
-        n_at_once = max(_BLOCK_CELLS // 8 // width, 1024)
+        n_at_once = min(max(_CACHED_CELLS // width, _MIN_ROWS_AT_ONCE), self.n_rows)
+        # NumPy's loops must not run along rows that are short.
+        order: Any = "C" if self.X.flags.c_contiguous and width > _SHORT_ROW else "F"
 
-        def of_rows(start: int, stop: int) -> Floats:
-            rows = self.X[start:stop]
-            block = np.empty_like(rows, np.float64, shape=(len(rows), width))  # In X's order.
-            np.subtract(rows, self.means, out=block[:, : self.n_columns])
-            block[:, : self.n_columns] *= self.root_weights[start:stop, None]
-            block[:, self.n_columns :] = targets[:, start:stop].T
-            return block.T @ block
-
+        @np.errstate(over="ignore", invalid="ignore")
         def add_up(start: int, stop: int) -> Floats:
-            firsts = range(start, stop, n_at_once)
-            with np.errstate(over="ignore", invalid="ignore"):
-                return reduce(iadd, (of_rows(i, min(i + n_at_once, stop)) for i in firsts))
+            # New memory for each step would cost half as much again as the products do.
+            room, product = np.empty((n_at_once, width), order=order), np.empty((width, width))
+            total = np.zeros((width, width))
+            for first in range(start, stop, n_at_once):
+                rows = slice(first, min(first + n_at_once, stop))
+                block = room[: rows.stop - first]
+                columns = block[:, : self.n_columns]
+                np.subtract(self.X[rows], self.means, out=columns, order=order)
+                columns *= self.root_weights[rows, None]
+                block[:, self.n_columns :] = targets[:, rows].T
+                total += np.matmul(block.T, block, out=product)
+            return total
 
         # Blocks taller than they are wide keep the partial sums smaller than X.
         length = max(block_length(self.n_rows, width), width)
@@ -89,7 +109,7 @@ class DenseDesign(Design):
 
     def _anchored_sums(self, factors: Floats) -> Floats:
         """Return `factors @ (X - anchor)`."""
-        X, anchor = self.X, self._anchor
+        X, anchor = self.X, self.anchor
 
         def of_rows(start: int, stop: int) -> Floats:
             sums = np.zeros(self.n_columns)

@@ -42,10 +42,11 @@ def descend(problem: Descent, alpha: float, max_gap: float, max_iter: int) -> Ou
             history[n_sweeps] = problem.coef
         n_iter += 1
         balance = problem.balance()
-        if balance.gap(alpha) <= max_gap or n_iter >= max_iter or moved == 0:
-            return Outcome(balance.gap(alpha), n_iter)
+        gap = balance.gap(alpha)
+        if gap <= max_gap or n_iter >= max_iter or moved == 0:
+            return Outcome(gap, n_iter)
+        negligible = moved * (max_gap / gap) ** 2 / 2
         if n_sweeps < SWEEPS_PER_ITERATION:
-            negligible = 0.0
             continue
         guess = _extrapolate(history)
         problem.move_to(np.maximum(guess, 0) if problem.positive else guess)

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import assert_all_finite
 
 from pared._numeric import Floats, Ints
@@ -32,14 +32,14 @@ class Design(ABC):
 
     def target(self, y: Floats) -> tuple[Floats, Floats]:
         """Centre and weight targets of shape (n_targets, n_rows). Also return their means."""
-        means = np.zeros(len(y))
+        means = y[:, self._anchor_row] * self.centre
+        target = np.subtract(y, means[:, None], order="C")
         if self.centre:
-            anchors = y[:, self._anchor_row]
-            y = y - anchors[:, None]
-            shifts = y @ self.weights
-            y, means = y - shifts[:, None], anchors + shifts
-        target = np.ascontiguousarray(y * self.root_weights)
-        size = np.abs(target).max()
+            shifts = target @ self.weights
+            target -= shifts[:, None]
+            means += shifts
+        target *= self.root_weights
+        size = max(target.max(), -target.min())
         if size and not 1 / _LARGEST < size < _LARGEST:
             raise ValueError(f"y varies by about {size:.0e}, which cannot be squared. Rescale it.")
         return target, means
@@ -57,7 +57,7 @@ class Design(ABC):
         """Return the sum of some columns, each times its coefficient, for each row of `coef`."""
 
 
-def require_finite(sums: Floats, X: NDArray[Any]) -> None:
+def require_finite(sums: ArrayLike, X: NDArray[Any]) -> None:
     """Check X through sums that had to be taken anyway, which saves a pass over it."""
     if not np.isfinite(sums).all():
         assert_all_finite(X, input_name="X")

@@ -4,9 +4,10 @@ import numpy as np
 from scipy.linalg.lapack import dpstrf
 
 from pared._numeric import Floats, Ints, Singles, kernel
+from pared._numeric.active_set import ActiveSet
 from pared._numeric.cholesky import DEPENDENT
 from pared._numeric.loops import subtract_multiple, subtract_rows
-from pared.sparse._solver._active_set import ActiveSet, improve
+from pared.sparse._solver._active_set import improve
 from pared.sparse._solver._descent import descend
 from pared.sparse._solver._optimality import Balance, Outcome, shrunk, weigh
 
@@ -32,7 +33,7 @@ class GramSolver:
         self.total, self.positive = total, positive
         self.is_exact = False  # Whether the active-set method gave the last solution.
         self._descent_is_slow = False
-        self._active = _empty_set(0)
+        self._active = ActiveSet.with_room(len(gram))
         self._size = 0
         self.coef = start
         self.replace_idle_columns(gram, products)
@@ -47,11 +48,7 @@ class GramSolver:
         coef[: len(self.coef)] = self.coef
         self.coef = coef
         self.move_to(np.where(self._lengths > 0, coef, 0.0))
-        if len(gram) > len(self._active.members):
-            old, size = self._active, self._size
-            self._active = _empty_set(len(gram))
-            self._active.members[:size] = old.members[:size]
-            self._active.factor[:size, :size] = old.factor[:size, :size]
+        self._active = self._active.enlarged(len(gram), self._size)
 
     def solve(self, alpha: float, max_gap: float, max_iter: int) -> Outcome:
         n_iter = 0
@@ -106,12 +103,12 @@ class GramSolver:
         if not self.is_exact:
             self._factorise()
             self.is_exact = True
-        lowest, n_stalls = np.inf, 0
+        lowest, n_stalls, urgency = np.inf, 0, np.empty(len(self.coef))
         for n_iter in range(1, max_iter + 1):
             max_changes = 8 + int(_WORK_BETWEEN_INTERRUPTS / (self._size + 500) ** 2)
             self._size, n_changes = improve(
                 *(self._gram, self._products, self._lengths, self.total, alpha, self.positive),
-                *(self._active, self._size, self.coef, self.correlations, max_changes),
+                *(self._active, self._size, self.coef, self.correlations, urgency, max_changes),
             )
             if n_changes == 0:
                 return n_iter
@@ -136,11 +133,6 @@ class GramSolver:
             self._active.members[: self._size] = used[kept]
             self._active.factor[: self._size, : self._size] = factor * lengths[kept]
             self.coef[used[order[self._size :]]] = 0
-
-
-def _empty_set(capacity: int) -> ActiveSet:
-    members, factor = np.empty(capacity, np.int64), np.empty((capacity, capacity))
-    return ActiveSet(members, factor, np.empty(capacity), np.empty(capacity))
 
 
 def _pivoted_cholesky(cosines: Floats) -> tuple[Floats, Ints, int]:

@@ -18,19 +18,20 @@ class Stopping:
     def __init__(self, tol: Any, max_iter: Any) -> None:
         self.tol = max(check_number(tol, "tol"), _FINEST_TOL)
         self.max_iter = check_count(max_iter, "max_iter")
-        self._shortfalls: list[tuple[float, float, int]] = []
+        self.shortfalls: list[tuple[float, float, int]] = []
+        self.is_abandoned = False  # Set after an error, for the threads that are still at work.
 
     def solve(self, solver: Solver, alpha: float) -> Outcome:
         outcome = solver.solve(float(alpha), self.tol * solver.total, self.max_iter)
         if not outcome.gap <= self.tol * solver.total:
-            self._shortfalls.append((outcome.gap / solver.total, alpha, outcome.n_iter))
+            self.shortfalls.append((outcome.gap / solver.total, alpha, outcome.n_iter))
         return outcome
 
     def warn(self) -> None:
-        if not self._shortfalls:
+        if not self.shortfalls:
             return
-        gap, alpha, n_iter = max(self._shortfalls)
-        count = len(self._shortfalls)
+        gap, alpha, n_iter = max(self.shortfalls)
+        count = len(self.shortfalls)
         remedy = (
             f"It stopped at max_iter={self.max_iter}: raise that, or tol."
             if n_iter >= self.max_iter
