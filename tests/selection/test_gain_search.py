@@ -7,6 +7,7 @@ from scipy import sparse
 
 from pared.selection import LVW, SubsetSearch
 from pared.selection._column_groups import ColumnGroups
+from pared.selection._column_keys import ColumnKeys
 from pared.selection._gain import Evidence, read_table
 from pared.selection._judges import GainJudge, Walk
 
@@ -44,7 +45,7 @@ def test_a_walk_scores_subsets_as_the_judge_does(start, adding):
     random = np.random.default_rng(0)
     X = random.integers(2, size=(300, 8))
     y = X[:, :4].sum(axis=1) + (random.random(300) < 0.1)
-    groups = ColumnGroups.read([[1, 5]], None, 8)
+    groups = ColumnGroups.read([[1, 5]], ColumnKeys(None, 8))
     judge = GainJudge(Evidence(read_table(X, y, "auto", "auto"), None), groups)
     start, candidates = np.array(start, np.int64), np.arange(1, 7)
     np.testing.assert_allclose(

@@ -11,10 +11,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from pared import neighbors as ours
+from pared._estimator import split_rows
 from pared._numeric import thread_limit
 from pared.selection import SubsetSearch
 from pared.selection._column_groups import ColumnGroups
-from pared.selection._judges import RefitJudge, _refit, _shortcut, judge_for, split_rows
+from pared.selection._column_keys import ColumnKeys
+from pared.selection._judges import RefitJudge, _refit, _shortcut, judge_for
 
 LINEAR = [
     (LinearRegression(), None),
@@ -62,12 +64,13 @@ def problem(kind, estimator, seed):
         y = np.digitize(y, [-0.8, 0.5][seed % 2 :])
     # The wide table's groups give few candidates, yet more columns than training rows.
     labels = np.arange(30) % 4 if kind == "wide" else [0, 1, 2, 3, 2 + 2 * (seed % 2), 5]
-    return X, y, ColumnGroups.read(labels, None, X.shape[1])
+    return X, y, ColumnGroups.read(labels, ColumnKeys(X, X.shape[1]))
 
 
 def refit_judge(estimator, X, y, scoring=None, cv=2, groups=None):
-    groups = groups or ColumnGroups.read(None, None, X.shape[1])
-    return RefitJudge(estimator, X, y, scoring, split_rows(cv, estimator, X, y, None), groups, None)
+    groups = groups or ColumnGroups.read(None, ColumnKeys(X, X.shape[1]))
+    splits = split_rows(cv, X, y, None, stratify=is_classifier(estimator))
+    return RefitJudge(estimator, X, y, scoring, splits, groups, None)
 
 
 def assert_same_search(refit, direction):
@@ -131,7 +134,7 @@ def test_neighbours_are_exact_where_float32_cannot_tell_rows_apart(p, direction)
     X = random.integers(3, size=(300, 20)) + 1e-9 * random.normal(size=(300, 20)) + 1e4
     X[:, 3] *= 1e6
     X[7] *= 1e12
-    groups = ColumnGroups.read(np.arange(20).clip(max=4), None, 20)
+    groups = ColumnGroups.read(np.arange(20).clip(max=4), ColumnKeys(None, 20))
     refit = refit_judge(ours.KNeighborsRegressor(p=p), X, random.normal(size=300), groups=groups)
     assert_same_search(refit, direction)
 

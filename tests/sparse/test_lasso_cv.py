@@ -73,10 +73,10 @@ def test_groups_and_a_generator_give_the_same_folds():
     grouped = LassoCV(cv=GroupKFold(3)).fit(X, y, groups=groups)
     generated = LassoCV(cv=GroupKFold(3).split(X, y, groups)).fit(X, y)
     np.testing.assert_array_equal(grouped.mse_path_, generated.mse_path_)
-    with pytest.raises(ValueError, match="one fit only"):
+    with pytest.raises(ValueError, match="used up"):
         generated.fit(X, y)
-    with pytest.raises(ValueError, match="would ignore them"):
-        LassoCV().fit(X, y, groups=groups)
+    counted = LassoCV(cv=3).fit(X, y, groups=groups)
+    np.testing.assert_array_equal(counted.mse_path_, grouped.mse_path_)
 
 
 def test_constant_target_gives_its_value():

@@ -1,15 +1,34 @@
 """What the estimators share of scikit-learn's contract. Saved models never import this."""
 
-from pared._estimator._checks import check_choice, check_count, check_number, random_generator
+from pared._estimator._checks import (
+    check_choice,
+    check_count,
+    check_flag,
+    check_number,
+    random_generator,
+)
+from pared._estimator._cluster import Held, dask_client, held_by_workers
+from pared._estimator._folds import Split, split_rows
 from pared._estimator._metrics import METRIC_NAMES, search_metric
+from pared._estimator._plain import FLOATS, float_matrix, is_plain, validate_matrix
 from pared._estimator._transformer import MapTransformer
 
 __all__ = [
+    "FLOATS",
     "METRIC_NAMES",
+    "Held",
     "MapTransformer",
+    "Split",
     "check_choice",
     "check_count",
+    "check_flag",
     "check_number",
+    "dask_client",
+    "float_matrix",
+    "held_by_workers",
+    "is_plain",
     "random_generator",
     "search_metric",
+    "split_rows",
+    "validate_matrix",
 ]

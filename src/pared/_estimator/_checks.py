@@ -22,6 +22,13 @@ def check_count(value: Any, name: str, *, at_least: int = 1) -> int:
     return int(value)
 
 
+def check_flag(value: Any, name: str) -> bool:
+    """Return `value` as a bool, or raise unless it is one."""
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)
+
+
 def check_number(value: Any, name: str, *, at_least: float = 0.0, strictly: bool = False) -> float:
     """Return `value` as a float, or raise unless it is finite and large enough."""
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan

@@ -10,32 +10,13 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from pared._estimator import MapTransformer, check_choice, check_count, check_number
-from pared._maps import LinearMap, Record
+from pared._estimator import MapTransformer, check_count, check_flag, check_number
+from pared._maps import LinearMap
 from pared._numeric import Floats, Ints, require_memory
 from pared._numeric.eigen import with_standard_signs
 from pared.metric._descent import Descent, Objective, descend
+from pared.metric._diagonal_map import DiagonalMap
 from pared.metric._frames import ScaledColumns, scaled_columns
-
-
-class DiagonalMap(Record, frozen=True, tag="diagonal"):
-    """Takes a row x to `(x - center) * factors`, without a matrix of mostly zeros."""
-
-    center: Floats
-    factors: Floats
-
-    @property
-    def n_inputs(self) -> int:
-        return len(self.center)
-
-    @property
-    def n_outputs(self) -> int:
-        return len(self.center)
-
-    @np.errstate(over="ignore", invalid="ignore")
-    def __call__(self, rows: Any) -> Floats:
-        centred: Floats = (rows if isinstance(rows, np.ndarray) else rows.toarray()) - self.center
-        return centred * self.factors
 
 
 class MetricLearner(MapTransformer):
@@ -97,8 +78,8 @@ class MetricLearner(MapTransformer):
         """Check the shared parameters too, and forget an earlier fit."""
         if hasattr(self, "map_"):
             del self.map_
-        check_choice(self.diagonal, "diagonal", [False, True, np.False_, np.True_])
-        check_choice(self.rescale, "rescale", [False, True, np.False_, np.True_])
+        check_flag(self.diagonal, "diagonal")
+        check_flag(self.rescale, "rescale")
         check_count(self.max_iter, "max_iter")
         check_number(self.tol, "tol")
         if self.n_jobs is not None:

@@ -1,10 +1,11 @@
-"""Columns that enter and leave a subset together, and the ways in which users name columns."""
+"""Columns that enter and leave a subset together."""
 
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from pared._numeric import Ints
+from pared.selection._column_keys import ColumnKeys
 
 
 class ColumnGroups(NamedTuple):
@@ -14,13 +15,13 @@ class ColumnGroups(NamedTuple):
     columns: Ints
 
     @classmethod
-    def read(cls, feature_groups: Any, names: Any, n_columns: int) -> Self:
+    def read(cls, feature_groups: Any, keys: ColumnKeys) -> Self:
         """Take None, lists of columns, or a label for each column. Order groups by first column."""
-        labels = _labels(feature_groups, names, n_columns)
+        labels = _labels(feature_groups, keys)
         _, firsts, places = np.unique(labels, return_index=True, return_inverse=True)
         leaders = firsts[places]
         columns = np.argsort(leaders, kind="stable")
-        return cls(np.append(np.flatnonzero(leaders[columns] == columns), n_columns), columns)
+        return cls(np.append(np.flatnonzero(leaders[columns] == columns), len(labels)), columns)
 
     @property
     def n_groups(self) -> int:
@@ -51,31 +52,15 @@ class ColumnGroups(NamedTuple):
         return np.unique(owners[np.isin(self.columns, columns)])
 
 
-def column_places(keys: Any, parameter: str, names: Any, n_columns: int) -> Ints:
-    """Return the distinct columns, in rising order, for a mask or a list of places or of names."""
-    chosen = np.asarray(list(keys) if isinstance(keys, set | frozenset) else keys)
-    if chosen.ndim != 1 or (chosen.dtype == bool and len(chosen) != n_columns):
-        raise ValueError(
-            f"{parameter} must be a mask of {n_columns} booleans, or a list of places or of names; "
-            f"got {keys!r}."
-        )
-    if chosen.dtype == bool:
-        return np.flatnonzero(chosen)
-    known = range(n_columns) if chosen.dtype.kind in "iu" else [] if names is None else list(names)
-    for key in chosen.tolist():
-        if key not in known:
-            raise ValueError(f"{parameter} holds {key!r}, which is not a column of X.")
-    return np.unique(np.array([known.index(key) for key in chosen.tolist()], np.int64))
-
-
-def _labels(feature_groups: Any, names: Any, n_columns: int) -> Any:
+def _labels(feature_groups: Any, keys: ColumnKeys) -> Any:
+    n_columns = keys.n_columns
     labels = np.arange(n_columns)
     if feature_groups is None:
         return labels
     is_listed = np.iterable(feature_groups) and not isinstance(feature_groups, str)
     if is_listed and not any(np.isscalar(group) for group in feature_groups):
         for place, group in enumerate(feature_groups):
-            columns = column_places(group, "A group of feature_groups", names, n_columns)
+            columns = keys.places(group, "A group of feature_groups")
             if (repeated := columns[labels[columns] < 0]).size:
                 raise ValueError(f"feature_groups has column {repeated[0]} in two groups.")
             labels[columns] = -1 - place

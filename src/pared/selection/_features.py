@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 from sklearn.utils import check_array
 
+from pared._estimator import float_matrix, is_plain
 from pared._numeric import Bools, Floats, Matrix
+from pared.selection._column_keys import ColumnKeys
 
 
 class Features(NamedTuple):
@@ -24,38 +26,27 @@ def read_features(X: Any, categorical_features: Any = None) -> Features:
     Text columns, and those that a frame calls categorical, are categories. So are those in
     `categorical_features`: "all", a mask, or a list of places or of names.
     """
-    names = list(X.columns) if hasattr(X, "columns") else None
-    if names is None and not issparse(X):
-        X = _checked(keep_cell_types(X), dtype=None)
-    dtypes = [X.dtype] if names is None else set(X.dtypes)
+    is_frame = hasattr(X, "columns")
+    if not (is_frame or issparse(X) or is_plain(X)):
+        X = check_array(keep_cell_types(X), dtype=None, ensure_all_finite=False, input_name="X")
+    dtypes = set(X.dtypes) if is_frame else [X.dtype]
     if all(str(dtype).lower().startswith(("float", "int", "uint", "bool")) for dtype in dtypes):
-        values = _checked(X)
+        values = float_matrix(X, accept_sparse="csr")
         found = np.zeros(values.shape[1], bool)
     else:
-        columns = X.T if names is None else _columns_of(X)
+        columns = [X[name] for name in X.columns] if is_frame else X.T
         cells, kinds = zip(*map(_read_column, columns), strict=True)
-        values, found = _checked(np.column_stack(cells)), np.array(kinds)
+        values, found = float_matrix(np.column_stack(cells)), np.array(kinds)
     if issparse(values):
         values = csr_array(cast(Any, values), copy=True)
         values.sum_duplicates()
-    return Features(values, found | _declared(categorical_features, names, len(found)))
-
-
-def _checked(X: Any, dtype: Any = (np.float64, np.float32)) -> Any:
-    """Return X as a matrix of one of these types, or of any. scikit-learn's check is slow."""
-    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in (np.float64, np.float32):
-        return X
-    return check_array(X, accept_sparse="csr", dtype=dtype, ensure_all_finite=False, input_name="X")
+    return Features(values, found | ColumnKeys(X, len(found)).categories(categorical_features))
 
 
 def keep_cell_types(cells: Any) -> Any:
     """Keep NumPy from turning all of a list, NaN too, into text because some of it is."""
     has_text = isinstance(cells, list | tuple) and np.asarray(cells).dtype.kind == "U"
     return np.asarray(cells, object) if has_text else cells
-
-
-def _columns_of(frame: Any) -> list[Any]:
-    return [frame[name] for name in frame.columns]
 
 
 def is_declared_categorical(column: Any) -> bool:
@@ -96,24 +87,3 @@ def _as_numbers(cells: NDArray[Any]) -> Floats | None:
         return cells.astype(np.float64)
     except (TypeError, ValueError):
         return None
-
-
-def _declared(categorical_features: Any, names: list[Any] | None, n_columns: int) -> Bools:
-    if isinstance(categorical_features, str) and categorical_features == "all":
-        return np.ones(n_columns, bool)
-    chosen = np.asarray([] if categorical_features is None else categorical_features)
-    if chosen.ndim != 1 or (chosen.dtype == bool and len(chosen) != n_columns):
-        raise ValueError(
-            f"categorical_features must be 'all', a mask of {n_columns} booleans, or a list of "
-            f"places or names; got {categorical_features!r}."
-        )
-    if chosen.dtype == bool:
-        return chosen
-    known = range(n_columns) if chosen.dtype.kind in "iu" else names or []
-    places = {key: place for place, key in enumerate(known)}
-    mask = np.zeros(n_columns, bool)
-    for key in chosen.tolist():
-        if key not in places:
-            raise ValueError(f"categorical_features holds {key!r}, which is not a column of X.")
-        mask[places[key]] = True
-    return mask

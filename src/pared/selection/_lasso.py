@@ -3,16 +3,15 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import validate_data
 
-from pared._estimator import check_number
+from pared._estimator import check_number, split_rows, validate_matrix
 from pared._maps import ColumnSubset
 from pared._numeric import Floats, single_threaded_blas
 from pared.selection._selector import Selector, columns_wanted
 from pared.selection._target import Target, read_target
 from pared.sparse import LassoCV
 from pared.sparse._classes import class_solvers, cross_validated_alpha
-from pared.sparse._inputs import MATRIX_RULES, check_weights, split_rows
+from pared.sparse._inputs import MATRIX_RULES, check_weights, require_weight
 from pared.sparse._ranking import Path, standardised
 from pared.sparse._solver import Stopping, design_of, solvers_for
 
@@ -35,7 +34,8 @@ class LassoSelector(Selector):
         cross-validation chooses it, and at least one column is kept.
     task : {"auto", "classification", "regression"}, default="auto"
     cv : int, splitter or iterable of (train, test), default=5
-        A number means folds of consecutive rows, stratified for classes.
+        A number means folds of consecutive rows or, given `groups`, of whole groups. They are
+        stratified for classes.
     tol, max_iter
         As in `pared.sparse.Lasso`.
 
@@ -83,7 +83,7 @@ class LassoSelector(Selector):
         if self.alpha is not None and self.n_features_to_select is not None:
             raise ValueError("Pass alpha or n_features_to_select, not both.")
         stopping = Stopping(self.tol, self.max_iter)
-        X = validate_data(self, X, **MATRIX_RULES)
+        X = validate_matrix(self, X, reset=True, **MATRIX_RULES)
         count = columns_wanted(self.n_features_to_select, X.shape[1])
         target = read_target(y, X.shape[0], self.task)
         weights = check_weights(sample_weight, X.shape[0])
@@ -118,7 +118,8 @@ class LassoSelector(Selector):
         if self.alpha is not None:
             return check_number(self.alpha, "alpha", strictly=True)
         y, is_classes = target.values, target.task == "classification"
-        folds = split_rows(self.cv, X, y, groups, weights, stratify=is_classes)
+        folds = split_rows(self.cv, X, y, groups, stratify=is_classes)
+        require_weight(folds, weights)
         if is_classes:
             span = path.highest, path.highest * _DEPTH[target.task]
             return cross_validated_alpha(X, y, weights, folds, span, stopping)

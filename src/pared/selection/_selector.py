@@ -36,7 +36,7 @@ class Selector(SelectorMixin, BaseEstimator):
         """
         check_is_fitted(self, "map_")
         if self.map_.n_outputs == 0:
-            warnings.warn("No column was selected. Lower the threshold.", stacklevel=3)
+            warnings.warn("No column was selected. Lower threshold or alpha.", stacklevel=3)
         if hasattr(X, "columns"):
             validate_data(self, X, reset=False, skip_check_array=True)
             return self._columns_of_frame(X)

@@ -8,10 +8,8 @@ from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
 from pared._estimator import check_choice
+from pared._numeric.labels import could_be_labels
 from pared.selection._features import is_declared_categorical, keep_cell_types, missing_cells
-
-# Whole numbers with more distinct values than this are classes only if they count them off.
-_MAX_ARBITRARY_LABELS = 32
 
 
 class Target(NamedTuple):
@@ -22,11 +20,7 @@ class Target(NamedTuple):
 
 
 def read_target(y: Any, n_rows: int, task: str = "auto") -> Target:
-    """Check and encode y.
-
-    Under "auto", text, a categorical type and any two values are classes. So are whole numbers
-    that each occur twice on average, if there are at most 32 or they run from 0 or 1 without a gap.
-    """
+    """Check and encode y. Under "auto", whatever could be classes is."""
     check_choice(task, "task", ("auto", "classification", "regression"))
     cells = _read_cells(y, n_rows)
     distinct, codes = np.unique(cells, return_inverse=True)
@@ -38,7 +32,9 @@ def read_target(y: Any, n_rows: int, task: str = "auto") -> Target:
     if task == "regression" and not is_numeric:
         raise ValueError(f"task is 'regression', but y holds {distinct.tolist()[0]!r}.")
     if task == "auto":
-        is_classes = not is_numeric or is_declared_categorical(y) or _are_labels(distinct, n_rows)
+        is_classes = (
+            not is_numeric or is_declared_categorical(y) or could_be_labels(distinct, n_rows)
+        )
     else:
         is_classes = task == "classification"
     if is_classes:
@@ -63,12 +59,3 @@ def _read_cells(y: Any, n_rows: int) -> NDArray[Any]:
     if cells.dtype.kind == "f" and (infinite := np.isinf(cells)).any():
         raise ValueError(f"y holds infinity in row {infinite.argmax()}. Leave such rows out.")
     return cells
-
-
-def _are_labels(distinct: NDArray[Any], n_rows: int) -> bool:
-    if len(distinct) == 2:
-        return True
-    if (distinct % 1).any() or len(distinct) > (n_rows + 1) // 2:
-        return False
-    counted_off = distinct[0] in (0, 1) and (np.diff(distinct) == 1).all()
-    return bool(len(distinct) <= _MAX_ARBITRARY_LABELS or counted_off)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pared._estimator import Split
 from pared._numeric import Floats, Ints
 from pared.sparse._solver import LogisticSolver, Stopping
 
@@ -23,7 +24,7 @@ def cross_validated_alpha(
     X: Any,
     codes: Ints,
     weights: Floats,
-    folds: list[tuple[Ints, Ints]],
+    folds: list[Split],
     alphas: tuple[float, float],
     stopping: Stopping,
 ) -> float:

@@ -1,125 +1,54 @@
 """The held-out squared error of the Lasso at every alpha, in every fold."""
 
-import threading
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
+from joblib import Parallel, delayed
 
-from pared._numeric import Floats, Ints, map_blocks
+from pared._estimator import Held, Split, dask_client, held_by_workers
+from pared._numeric import Floats, Ints, map_blocks, single_threaded_blas
+from pared.sparse._moments import Moments, pooled
 from pared.sparse._solver import (
     DenseDesign,
     Solver,
     Stopping,
     design_of,
-    gram_solvers,
     solvers_for,
     suits_one_gram,
 )
+
+Result = TypeVar("Result")
 
 # On smaller matrices, threads spend longer handing over the GIL than they save.
 _CELLS_WORTH_THREADS = 50_000
 
 
-class Moments(NamedTuple):
-    """All that least squares needs of some rows. The target is the last column."""
-
-    weight: float
-    means: Floats  # Zeros where there is no intercept.
-    covariance: Floats
-
-
-def pooled(parts: list[Moments]) -> Moments:
-    """Join the moments of disjoint rows.
-
-    Subtracting a fold from the whole would be shorter, but one outlier in that fold would cancel
-    every digit of the rest.
-    """
-    weights = np.array([part.weight for part in parts])
-    shares = weights / weights.sum()
-    shifts = np.array([part.means - parts[0].means for part in parts])
-    mean_shift = shares @ shifts
-    shifts -= mean_shift
-    covariance = shifts.T * shares @ shifts
-    for share, part in zip(shares, parts, strict=True):
-        covariance += share * part.covariance
-    return Moments(weights.sum(), parts[0].means + mean_shift, covariance)
-
-
-@dataclass
-class CrossValidation:
-    """Cross-validates a path, and then solves on all rows."""
+@dataclass(frozen=True)
+class Trial:
+    """A regression, its folds, and the work that needs the rows of one fold."""
 
     X: Any
     y: Floats
     weights: Floats
-    folds: list[tuple[Ints, Ints]]
-    n_alphas: int
+    folds: list[Split]
     centre: bool
     positive: bool
     stopping: Stopping
     n_jobs: int | None
 
-    def __post_init__(self) -> None:
-        self._abandoned = threading.Event()
-        self._parts: list[Moments] = []
-        if self._folds_can_share_moments():
-            self._parts = [self._moments(test) for _, test in self.folds]
+    def solver(self, rows: Ints | slice, n_alphas: int) -> tuple[Solver, Floats, Floats]:
+        """Return a solver, and the means of X and y, which are to be read once it has run."""
+        design = design_of(self.X[rows], self.weights[rows], self.centre, self.n_jobs)
+        targets, y_means = design.target(self.y[None, rows])
+        start = np.zeros((1, design.n_columns))
+        solver = next(solvers_for(design, targets, start, self.positive, n_alphas))
+        return solver, design.means, y_means[0]
 
-    def correlations(self) -> Floats:
-        """Return each column's covariance with the target over all rows, (1, n_columns)."""
-        if self._parts:
-            return self._whole.covariance[-1:, :-1]
-        design = design_of(self.X, self.weights, self.centre, self.n_jobs)
-        return design.correlate(design.target(self.y[None])[0][0])[None]
-
-    @cached_property
-    def _whole(self) -> Moments:
-        return pooled(self._parts)
-
-    def errors(self, alphas: Floats) -> Floats:
-        """Return the mean squared errors, (n_alphas, n_folds)."""
-        measure = self._errors_from_moments if self._parts else self._errors_from_rows
-        return np.column_stack(self._for_each_fold(lambda fold: measure(fold, alphas)))
-
-    def final_solver(self) -> tuple[Solver, Floats, Floats]:
-        """Return a solver for all rows, and the means of X and y, to be read once it has run."""
-        if not self._parts:
-            return self._solver_for_rows(slice(None), n_alphas=1)
-        whole = self._whole
-        return self._solver_for_moments(whole), whole.means[:-1], whole.means[-1]
-
-    def _for_each_fold(self, work: Callable[[int], Floats]) -> list[Floats]:
-        def run(fold: int, _: int) -> Floats:
-            try:
-                return work(fold)
-            except BaseException:  # After Ctrl-C, the other threads must not finish their paths.
-                self._abandoned.set()
-                raise
-
-        n_jobs = self.n_jobs if self.X.size >= _CELLS_WORTH_THREADS else 1
-        try:
-            return map_blocks(run, len(self.folds), 1, n_jobs)
-        finally:
-            self._abandoned.set()
-
-    def _folds_can_share_moments(self) -> bool:
-        """Say whether the test sets split the rows, and one Gram matrix for each is a saving."""
-        (n_rows, n_columns), n_folds = self.X.shape, len(self.folds)
-        if not isinstance(self.X, np.ndarray) or not suits_one_gram(self.X.shape, self.n_alphas):
-            return False
-        if n_folds * max(n_folds, n_columns // 2) > n_rows:
-            return False
-
-        def split_the_rows(*sets: Ints) -> bool:
-            return bool((np.bincount(np.concatenate(sets), minlength=n_rows) == 1).all())
-
-        tests = [test for _, test in self.folds]
-        return split_the_rows(*tests) and all(split_the_rows(*fold) for fold in self.folds)
-
-    def _moments(self, rows: Ints) -> Moments:
+    def held_out_moments(self, fold: int) -> Moments:
+        rows = self.folds[fold].test
         is_range = (np.diff(rows) == 1).all()
         X = self.X[rows[0] : rows[-1] + 1] if is_range else self.X[rows]
         design = DenseDesign(X, self.weights[rows], self.centre, self.n_jobs)
@@ -127,44 +56,130 @@ class CrossValidation:
         covariance = design.covariance(targets)
         return Moments(self.weights[rows].sum(), np.append(design.means, y_means), covariance)
 
-    def _errors_from_moments(self, fold: int, alphas: Floats) -> Floats:
-        train, test = pooled(self._parts[:fold] + self._parts[fold + 1 :]), self._parts[fold]
-        used, coefs = self._path(self._solver_for_moments(train), alphas)
-        used, coefs = np.append(used, -1), np.column_stack([coefs, -np.ones(len(alphas))])
-        variances = np.einsum("ij,ij->i", coefs @ test.covariance[used][:, used], coefs)
-        errors: Floats = np.maximum(variances, 0) + (coefs @ (test.means - train.means)[used]) ** 2
-        return errors
-
-    def _errors_from_rows(self, fold: int, alphas: Floats) -> Floats:
+    def held_out_errors(self, fold: int, alphas: Floats) -> Floats:
         train, test = self.folds[fold]
-        solver, x_means, y_mean = self._solver_for_rows(train, len(alphas))
-        used, coefs = self._path(solver, alphas)
-        if not isinstance(self.X, np.ndarray):
-            predictions = self.X[:, used][test] @ coefs.T - coefs @ x_means[used]
-        else:
+        solver, x_means, y_mean = self.solver(train, len(alphas))
+        used, coefs = self.path(solver, alphas)
+        if isinstance(self.X, np.ndarray):
             predictions = (self.X[np.ix_(test, used)] - x_means[used]) @ coefs.T
+        else:
+            predictions = self.X[:, used][test] @ coefs.T - coefs @ x_means[used]
         misses = predictions - (self.y[test, None] - y_mean)
         errors: Floats = np.average(misses**2, axis=0, weights=self.weights[test])
         return errors
 
-    def _solver_for_rows(self, rows: Ints | slice, n_alphas: int) -> tuple[Solver, Floats, Floats]:
-        design = design_of(self.X[rows], self.weights[rows], self.centre, self.n_jobs)
-        targets, y_means = design.target(self.y[None, rows])
-        start = np.zeros((1, design.n_columns))
-        solver = next(solvers_for(design, targets, start, self.positive, n_alphas))
-        return solver, design.means, y_means[0]
-
-    def _solver_for_moments(self, moments: Moments) -> Solver:
-        start = np.zeros((1, self.X.shape[1]))
-        return next(gram_solvers(moments.covariance, start, self.positive))
-
-    def _path(self, solver: Solver, alphas: Floats) -> tuple[Ints, Floats]:
+    def path(self, solver: Solver, alphas: Floats) -> tuple[Ints, Floats]:
         """Return the columns that are ever used, and their coefficients, (n_alphas, n_used)."""
-        coefs = np.zeros((len(alphas), self.X.shape[1]))
-        for place, alpha in enumerate(alphas):
-            if self._abandoned.is_set():
+        solutions, is_used = [], np.zeros(self.X.shape[1], bool)
+        for alpha in alphas:
+            if self.stopping.is_abandoned:
                 break
             self.stopping.solve(solver, alpha)
-            coefs[place] = solver.coef
-        used = np.flatnonzero(coefs.any(axis=0))
-        return used, coefs[:, used]
+            coef = solver.coef
+            columns = coef.nonzero()[0]
+            solutions.append((columns, coef[columns]))
+            is_used[columns] = True
+        used = np.flatnonzero(is_used)
+        coefs = np.zeros((len(alphas), len(used)))
+        for row, (columns, values) in zip(coefs, solutions, strict=False):
+            row[used.searchsorted(columns)] = values
+        return used, coefs
+
+    def in_threads(self, work: Callable[[int], Result]) -> list[Result]:
+        """Call `work` for each fold."""
+
+        def run(fold: int, _: int) -> Result:
+            try:
+                return work(fold)
+            except BaseException:  # After Ctrl-C, the other threads must not finish their paths.
+                self.stopping.is_abandoned = True
+                raise
+
+        n_jobs = self.n_jobs if self.X.size >= _CELLS_WORTH_THREADS else 1
+        try:
+            return map_blocks(run, len(self.folds), 1, n_jobs)
+        except BaseException:
+            self.stopping.is_abandoned = True
+            raise
+
+    def on_cluster(self, work: Callable[["Trial", int], Result]) -> list[Result]:
+        """Call `work` for each fold, on joblib's Dask cluster."""
+        with held_by_workers(dask_client(), self) as held:
+            jobs = (delayed(_on_worker)(work, held, fold) for fold in range(len(self.folds)))
+            results, stoppings = zip(*Parallel()(jobs), strict=True)
+        self.stopping.shortfalls += [each for used in stoppings for each in used.shortfalls]
+        return list(results)
+
+
+def _on_worker(
+    work: Callable[[Trial, int], Result], held: Held[Trial], fold: int
+) -> tuple[Result, Stopping]:
+    trial = held.value
+    stopping = Stopping(trial.stopping.tol, trial.stopping.max_iter)
+    with single_threaded_blas():
+        return work(replace(trial, stopping=stopping), fold), stopping
+
+
+class FromRows:
+    """Each fold solves on a copy of its training rows."""
+
+    def __init__(self, trial: Trial) -> None:
+        self._trial = trial
+
+    def correlations(self) -> Floats:
+        """Return each column's covariance with the target over all rows, (1, n_columns)."""
+        trial = self._trial
+        design = design_of(trial.X, trial.weights, trial.centre, trial.n_jobs)
+        return design.correlate(design.target(trial.y[None])[0][0])[None]
+
+    def errors(self, alphas: Floats) -> list[Floats]:
+        """Return each fold's mean squared errors."""
+        if dask_client():
+            return self._trial.on_cluster(partial(Trial.held_out_errors, alphas=alphas))
+        return self._trial.in_threads(partial(self._trial.held_out_errors, alphas=alphas))
+
+    def final_solver(self) -> tuple[Solver, Floats, Floats]:
+        return self._trial.solver(slice(None), n_alphas=1)
+
+
+class FromMoments:
+    """Does the same, but reads each row once: a fold trains on the others' test moments."""
+
+    def __init__(self, trial: Trial) -> None:
+        self._trial = trial
+        if dask_client():
+            self._parts = trial.on_cluster(Trial.held_out_moments)
+        else:  # Each has threads of its own.
+            self._parts = [trial.held_out_moments(fold) for fold in range(len(trial.folds))]
+        self._whole = pooled(self._parts)
+
+    def correlations(self) -> Floats:
+        return self._whole.covariance[-1:, :-1]
+
+    def errors(self, alphas: Floats) -> list[Floats]:
+        def of_fold(fold: int) -> Floats:
+            train = pooled(self._parts[:fold] + self._parts[fold + 1 :])
+            used, coefs = self._trial.path(train.solver(self._trial.positive), alphas)
+            return self._parts[fold].errors(train.means, used, coefs)
+
+        return self._trial.in_threads(of_fold)
+
+    def final_solver(self) -> tuple[Solver, Floats, Floats]:
+        whole = self._whole
+        return whole.solver(self._trial.positive), whole.means[:-1], whole.means[-1]
+
+
+def cross_validation(trial: Trial, n_alphas: int) -> FromRows | FromMoments:
+    """Use moments if the test sets split the rows, and one Gram matrix for each is a saving."""
+    (n_rows, n_columns), n_folds = trial.X.shape, len(trial.folds)
+
+    def split_the_rows(sets: Any) -> bool:
+        return bool((np.bincount(np.concatenate(sets), minlength=n_rows) == 1).all())
+
+    suits_moments = (
+        isinstance(trial.X, np.ndarray)
+        and suits_one_gram(trial.X.shape, n_alphas)
+        and n_folds * max(n_folds, n_columns // 2) <= n_rows
+        and all(map(split_the_rows, [[fold.test for fold in trial.folds], *trial.folds]))
+    )
+    return FromMoments(trial) if suits_moments else FromRows(trial)

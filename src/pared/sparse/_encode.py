@@ -2,11 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-from sklearn.utils import check_array
-
-from pared._estimator import check_choice, check_count, check_number
+from pared._estimator import check_choice, check_count, check_number, float_matrix
 from pared._numeric import Matrix
 from pared._numeric.coding import ALGORITHMS, Coder, Rule
 
@@ -67,7 +63,7 @@ def sparse_encode(
     >>> sparse_encode([[3, 4]], atoms, "omp", n_nonzero_coefs=2)
     array([[0., 0., 5.]])
     """
-    rows, atoms = _as_floats(X, "X"), _as_floats(dictionary, "dictionary")
+    rows, atoms = float_matrix(X), float_matrix(dictionary, "dictionary")
     if rows.shape[1] != atoms.shape[1]:
         raise ValueError(
             f"X has {rows.shape[1]} columns and the dictionary has {atoms.shape[1]}. "
@@ -105,14 +101,3 @@ def coding_rule(
         max_atoms=check_count(n_nonzero_coefs, f"{prefix}n_nonzero_coefs"),
         tolerance=0.0 if tol is None else check_number(tol, f"{prefix}tol"),
     )
-
-
-def _as_floats(array: Any, name: str) -> NDArray[Any]:
-    """The coder finds NaN and infinity as it goes."""
-    floats = (np.float64, np.float32)
-    if type(array) is np.ndarray and array.ndim == 2 and array.size and array.dtype in floats:
-        return array  # scikit-learn's check takes longer than coding a row.
-    checked: NDArray[Any] = check_array(
-        array, dtype=floats, ensure_all_finite=False, input_name=name
-    )
-    return checked

@@ -1,40 +1,35 @@
 """Checks of what the Lasso family is given."""
 
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import check_cv
 from sklearn.utils import check_array, check_X_y
+from sklearn.utils.validation import validate_data
 
-from pared._estimator import check_count, check_number
-from pared._numeric import Floats, Ints
+from pared._estimator import FLOATS, Split, check_count, check_number, is_plain, validate_matrix
+from pared._numeric import Floats
 
-# For scikit-learn's validation. The solver finds NaN and infinity in its first pass over X.
-MATRIX_RULES: dict[str, Any] = {
-    "accept_sparse": "csc",
-    "dtype": (np.float64, np.float32),
-    "ensure_all_finite": False,
-}
+MATRIX_RULES: dict[str, Any] = {"accept_sparse": "csc", "dtype": FLOATS}
 
 
-def check_flag(value: Any, name: str) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be True or False; got {value!r}.")
-    return bool(value)
+def check_problem(
+    X: Any, y: Any, estimator: Any = None, *, multi_output: bool = True
+) -> tuple[Any, Floats]:
+    """Return X, and y as float64. An estimator also records the columns of X.
 
-
-def check_problem(X: Any, y: Any) -> tuple[Any, Floats]:
-    """Return X, and y as float64 of one or two dimensions."""
-    X, y = check_X_y(X, y, multi_output=True, **MATRIX_RULES)
-    return X, as_numbers(y)
-
-
-def as_numbers(y: Any) -> Floats:
-    if isinstance(y, np.ndarray) and y.dtype.kind in "fiub":
-        return y.astype(np.float64, copy=False)
-    numbers: Floats = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
-    return numbers
+    The solver finds NaN and infinity in its first pass over X.
+    """
+    is_plain_y = type(y) is np.ndarray and y.dtype.kind in "fiub"
+    if is_plain(X) and is_plain_y and y.shape == X.shape[:1] and np.isfinite(y).all():
+        X = X if estimator is None else validate_matrix(estimator, X, reset=True)
+    else:
+        check = check_X_y if estimator is None else partial(validate_data, estimator)
+        X, y = check(X, y, multi_output=multi_output, ensure_all_finite=False, **MATRIX_RULES)
+    if not (isinstance(y, np.ndarray) and y.dtype.kind in "fiub"):
+        y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+    return X, y.astype(np.float64, copy=False)
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> Floats:
@@ -70,20 +65,6 @@ def alpha_grid(alphas: Any, eps: Any, highest: float) -> Floats:
     return np.sort(np.asarray(alphas, np.float64))[::-1].copy()
 
 
-def split_rows(
-    cv: Any, X: Any, y: Any, groups: Any, weights: Floats, *, stratify: bool = False
-) -> list[tuple[Ints, Ints]]:
-    """Return the training rows and test rows of each fold."""
-    splitter = check_cv(cv, y, classifier=stratify)
-    if groups is not None and (cv is None or isinstance(cv, Integral)):
-        raise ValueError(
-            f"groups were given, but cv={cv!r} would ignore them. Pass cv=GroupKFold(), "
-            "or another splitter that keeps groups together."
-        )
-    rows = np.arange(len(y))
-    folds = [(rows[train], rows[test]) for train, test in splitter.split(X, y, groups)]
-    if not folds:
-        raise ValueError("cv gave no folds. A generator serves one fit only: pass a list.")
+def require_weight(folds: list[Split], weights: Floats) -> None:
     if not all(weights[train].any() and weights[test].any() for train, test in folds):
         raise ValueError("A fold of cv has no training or no test rows of weight above zero.")
-    return folds

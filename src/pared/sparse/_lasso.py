@@ -3,11 +3,10 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import validate_data
 
-from pared._estimator import check_number
+from pared._estimator import check_flag, check_number
 from pared._numeric import Floats, single_threaded_blas
-from pared.sparse._inputs import MATRIX_RULES, as_numbers, check_flag, check_weights
+from pared.sparse._inputs import check_problem, check_weights
 from pared.sparse._linear_model import LinearModel
 from pared.sparse._solver import Stopping, design_of, solvers_for
 
@@ -79,8 +78,7 @@ class Lasso(LinearModel):
         centre = check_flag(self.fit_intercept, "fit_intercept")
         positive = check_flag(self.positive, "positive")
         stopping = Stopping(self.tol, self.max_iter)
-        X, y = validate_data(self, X, y, multi_output=True, **MATRIX_RULES)
-        y = as_numbers(y)
+        X, y = check_problem(X, y, self)
         weights = check_weights(sample_weight, len(y))
 
         with single_threaded_blas():

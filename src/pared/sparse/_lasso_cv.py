@@ -2,18 +2,12 @@
 
 from typing import Any, Self
 
-from sklearn.utils.validation import validate_data
+import numpy as np
 
+from pared._estimator import check_flag, split_rows
 from pared._numeric import single_threaded_blas
-from pared.sparse._cross_validation import CrossValidation
-from pared.sparse._inputs import (
-    MATRIX_RULES,
-    alpha_grid,
-    as_numbers,
-    check_flag,
-    check_weights,
-    split_rows,
-)
+from pared.sparse._cross_validation import Trial, cross_validation
+from pared.sparse._inputs import alpha_grid, check_problem, check_weights, require_weight
 from pared.sparse._lasso_path import highest_alpha
 from pared.sparse._linear_model import LinearModel
 from pared.sparse._solver import Stopping
@@ -29,7 +23,7 @@ class LassoCV(LinearModel):
     alphas : int or array-like, default=100
         The alphas, or how many to space geometrically from the least that keeps no column.
     cv : int, splitter or iterable of (train, test), optional
-        None is five folds of consecutive rows.
+        None is five. A number means folds of consecutive rows or, given `groups`, of whole groups.
     fit_intercept, max_iter, tol, positive, random_state, n_jobs
         As in `Lasso`.
 
@@ -79,21 +73,19 @@ class LassoCV(LinearModel):
         centre = check_flag(self.fit_intercept, "fit_intercept")
         positive = check_flag(self.positive, "positive")
         stopping = Stopping(self.tol, self.max_iter)
-        X, y = validate_data(self, X, y, **MATRIX_RULES)
-        y = as_numbers(y)
+        X, y = check_problem(X, y, self, multi_output=False)
         weights = check_weights(sample_weight, len(y))
+        folds = split_rows(self.cv, X, y, groups, stratify=False)
+        require_weight(folds, weights)
+        trial = Trial(X, y, weights, folds, centre, positive, stopping, self.n_jobs)
 
         with single_threaded_blas():
-            folds = split_rows(self.cv, X, y, groups, weights)
-            n_alphas = len(alpha_grid(self.alphas, self.eps, 1.0))
-            trial = CrossValidation(
-                X, y, weights, folds, n_alphas, centre, positive, stopping, self.n_jobs
-            )
-            highest = highest_alpha(trial.correlations(), positive)
+            validation = cross_validation(trial, len(alpha_grid(self.alphas, self.eps, 1.0)))
+            highest = highest_alpha(validation.correlations(), positive)
             self.alphas_ = alpha_grid(self.alphas, self.eps, highest)
-            self.mse_path_ = trial.errors(self.alphas_)
+            self.mse_path_ = np.column_stack(validation.errors(self.alphas_))
             self.alpha_ = float(self.alphas_[self.mse_path_.mean(axis=1).argmin()])
-            solver, x_means, y_mean = trial.final_solver()
+            solver, x_means, y_mean = validation.final_solver()
             self.dual_gap_, self.n_iter_ = stopping.solve(solver, self.alpha_)
         stopping.warn()
         self._keep_solution(solver.coef, x_means, y_mean, X.dtype)

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
+from pared._estimator import check_flag
 from pared._numeric import Floats, single_threaded_blas
-from pared.sparse._inputs import alpha_grid, check_flag, check_problem, check_weights
+from pared.sparse._inputs import alpha_grid, check_problem, check_weights
 from pared.sparse._solver import JointSolver, Stopping, design_of, solvers_for
 
 

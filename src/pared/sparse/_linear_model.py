@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import assert_all_finite
+from sklearn.utils.validation import check_is_fitted
 
+from pared._estimator import validate_matrix
 from pared._numeric import Floats
 
 
@@ -16,9 +18,15 @@ class LinearModel(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Any:
         """Return (n_samples,) or (n_samples, n_targets) predictions for (n_samples, n_features)."""
-        check_is_fitted(self, "coef_")
-        X = validate_data(self, X, reset=False, accept_sparse=("csr", "csc", "coo"))
-        return X @ self.coef_.T + self.intercept_
+        if not hasattr(self, "coef_"):
+            check_is_fitted(self, "coef_")
+        X = validate_matrix(self, X, reset=False, accept_sparse=("csr", "csc", "coo"))
+        # NaN and infinity reach the predictions, which saves a pass over X.
+        with np.errstate(invalid="ignore"):
+            predictions = X @ self.coef_.T + self.intercept_
+        if not np.isfinite(predictions).all():
+            assert_all_finite(X, input_name="X")
+        return predictions
 
     @property
     def sparse_coef_(self) -> csr_array:

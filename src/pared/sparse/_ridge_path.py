@@ -5,14 +5,17 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg
+from scipy.linalg import lapack
 from scipy.sparse.linalg import LinearOperator, cg
 from sklearn.exceptions import ConvergenceWarning
 
-from pared._numeric import Floats
-from pared.sparse._inputs import alpha_grid, check_flag, check_problem, check_weights
-from pared.sparse._solver import DenseDesign, SparseDesign, design_of
+from pared._estimator import check_flag
+from pared._numeric import Floats, single_threaded_blas
+from pared.sparse._inputs import alpha_grid, check_problem, check_weights
+from pared.sparse._solver import DenseDesign, SparseDesign, design_of, require_finite
 
 _RELATIVE_RESIDUAL = 1e-11
+_QR_BLOCK = 32
 
 
 def ridge_path(
@@ -62,10 +65,12 @@ def ridge_path(
     total_weight = weights.sum() * (1 if sample_weight is None else np.max(sample_weight))
 
     if isinstance(design, DenseDesign):
-        design.correlate(targets[0])  # Refuses NaN and infinity.
-        columns = design.take(np.arange(design.n_columns))
-        alphas = alpha_grid(alphas, eps, 10 * total_weight * np.vdot(columns, columns))
-        coefs = _by_singular_values(columns, targets, alphas / total_weight)
+        with np.errstate(over="ignore"), single_threaded_blas():
+            columns = design.take(np.arange(design.n_columns))
+            energy = np.vdot(columns, columns)
+            require_finite(energy, X)
+            alphas = alpha_grid(alphas, eps, 10 * total_weight * energy)
+            coefs = _by_singular_values(columns, targets, alphas / total_weight)
     else:
         assert isinstance(design, SparseDesign)
         alphas = alpha_grid(alphas, eps, 10 * total_weight * (design.lengths**2).sum())
@@ -75,13 +80,31 @@ def ridge_path(
 
 def _by_singular_values(columns: Floats, targets: Floats, alphas: Floats) -> Floats:
     """One decomposition serves every alpha. Directions lost in rounding get no coefficient."""
-    axes, values, scores = linalg.svd(columns, full_matrices=False, overwrite_a=True)
+    axes, values, fits = _decompose(columns, targets)
     # Rounding blurs an axis in proportion to the columns that it draws on, not to the largest.
     lengths = np.linalg.norm(axes * values, axis=1)
     kept = values > np.finfo(np.float64).eps * max(columns.shape) * (lengths @ np.abs(axes))
     gains = values[kept, None] / (values[kept, None] ** 2 + alphas)
-    coefs: Floats = axes[:, kept] @ ((targets @ scores[kept].T)[:, :, None] * gains)
+    coefs: Floats = axes[:, kept] @ (fits[:, kept, None] * gains)
     return coefs
+
+
+def _decompose(columns: Floats, targets: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return U and s of `columns` = U·diag(s)·Vᵀ, and `targets` @ V.
+
+    LAPACK's SVD also starts with a QR, but by a slower routine, and it would form the whole of V.
+    """
+    is_tall = len(columns) < columns.shape[1]
+    size = min(columns.shape)
+    upright = columns.T if is_tall else columns
+    reflectors, blocks, _ = lapack.dgeqrt(min(_QR_BLOCK, size), upright, overwrite_a=True)
+    left, values, right = linalg.svd(np.triu(reflectors[:size]), overwrite_a=True)
+    if is_tall:
+        turned = lapack.dgemqrt(reflectors, blocks, targets.T, trans="T")[0]
+        return right.T, values, turned[:size].T @ left
+    axes = np.zeros(columns.shape, order="F")
+    axes[:size] = left
+    return lapack.dgemqrt(reflectors, blocks, axes, overwrite_c=True)[0], values, targets @ right.T
 
 
 def _by_iteration(design: SparseDesign, target: Floats, alphas: Floats) -> Floats:

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from pared._numeric import Bools, Floats
+from pared._numeric.labels import are_numbered, could_be_labels
 from pared.table._aside import MAX_CATEGORIES, name_words
 from pared.table._clues import common_unit, words_are_strays, zero_padded
 from pared.table._column import Label, Target
@@ -61,7 +62,9 @@ def numeric_answers(table: Table, name: str, values: Floats, task: Task | None) 
     whole = bool((distinct == np.rint(distinct)).all())
     notes = []
     if task is None:
-        classes = len(distinct) == 2 or (whole and _look_like_classes(name, distinct, counts))
+        classes = could_be_labels(distinct, len(codes)) and _look_like_classes(
+            name, distinct, counts
+        )
         task, other = (
             ("classification", "regression") if classes else ("regression", "classification")
         )
@@ -100,19 +103,19 @@ def worded_answers(table: Table, name: str, exact: bool) -> Answers:
 
 
 def _look_like_classes(name: str, distinct: Floats, counts: NDArray[Any]) -> bool:
-    """Judge whole numbers: classes are few or even, while counts and prices have thin tails."""
+    """Judge possible labels: classes are few or even, while counts and prices have thin tails."""
     n_classes, words = len(distinct), name_words(name)
+    if n_classes == 2:
+        return True
     if counts.mean() < 3 or _AMOUNT_NAME.fullmatch(words):
         return False
-    numbered = distinct[0] in (0, 1) and distinct[-1] - distinct[0] < 1.1 * n_classes
-    if _CLASS_NAME.fullmatch(words) and (numbered or n_classes <= 2 * _FEW_CLASSES):
+    if _CLASS_NAME.fullmatch(words):
         return n_classes <= MAX_CATEGORIES
     if n_classes <= _FEW_CLASSES:
         fading = (np.diff(counts[counts.argmax() :]) <= 2).all() and 10 * counts[-1] < counts.max()
         return not (distinct[0] == 0 and n_classes > 5 and fading)
-    return bool(
-        numbered and n_classes <= _MANY_CLASSES and counts.min() >= max(3, counts.mean() / 4)
-    )
+    is_even = counts.min() >= max(3, counts.mean() / 4)
+    return bool(are_numbered(distinct) and n_classes <= _MANY_CLASSES and is_even)
 
 
 def _require_variety(table: Table, name: str, labels: list[str]) -> None:

@@ -14,8 +14,8 @@ import numpy as np
 
 from pared._numeric import Bools, Floats, Ints, map_blocks
 from pared.selection._gain._cuts import median_cut, paying_cuts
+from pared.selection._gain._histogram import n_log_n
 from pared.selection._gain._partition import Grouping, Measure, Terms
-from pared.selection._gain._plain import n_log_n_table
 from pared.selection._gain._sorted import Levels, SortedColumns, offsets_of
 from pared.selection._gain._table import Table
 
@@ -45,7 +45,7 @@ class Evidence:
         self.n_rows, n_columns = table.values.shape
         self.undivided = Grouping.undivided(table.classes)
         self._measure = _predictive_measure(table.classes)
-        self._n_log_n = n_log_n_table(self.n_rows)
+        self._n_log_n = n_log_n(np.arange(self.n_rows + 1))
 
         levels, evidence, is_useless = zip(
             *table.map_sorted(self._read, np.arange(n_columns), n_jobs), strict=True

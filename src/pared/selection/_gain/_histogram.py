@@ -15,13 +15,19 @@ _MAX_COUNTERS = 2**18
 _MAX_BLOCK_ROWS = np.iinfo(np.uint16).max
 _BLOCK_CELLS = 2**21
 _PROBED_ROWS = 16
+_FEW_COLUMNS = 16
 _VECTOR_COLUMNS = 128  # Padding to this spares the vector loops their slow remainders.
 
 
-def gains_of_codes(X: NDArray[Any], classes: Ints, n_log_n: Floats, n_jobs: int | None) -> Floats:
+def n_log_n(counts: Ints) -> Floats:
+    """Return n log₂ n for each count n."""
+    return np.asarray(counts * np.log2(np.maximum(counts, 1)))
+
+
+def gains_of_codes(X: NDArray[Any], classes: Ints, n_jobs: int | None) -> Floats:
     """Return each column's gain in bits, or NaN where it holds more than small whole numbers."""
-    gains = np.full(X.shape[1], np.nan)
-    width = _MAX_COUNTERS // ((classes.max() + 1) * _N_CODES)
+    gains, n_classes = np.full(X.shape[1], np.nan), int(classes.max()) + 1
+    width = _MAX_COUNTERS // (n_classes * _N_CODES)
     if width < _VECTOR_COLUMNS // 8:  # With so many classes, most counters would stay empty.
         return gains
     for first in range(0, X.shape[1], width):
@@ -29,19 +35,24 @@ def gains_of_codes(X: NDArray[Any], classes: Ints, n_log_n: Floats, n_jobs: int 
         probe = block[:_PROBED_ROWS]
         # Counting them all is cheaper than sorting even a few.
         if not ((probe < 0) | (probe >= _N_CODES) | (np.floor(probe) < probe)).any(axis=0).all():
-            gains[first : first + width] = _bits(_count(block, classes, n_jobs), n_log_n) / len(X)
+            gains[first : first + width] = _bits(_count(block, classes, n_classes, n_jobs)) / len(X)
     return gains
 
 
-def _count(X: NDArray[Any], classes: Ints, n_jobs: int | None) -> Ints:
+def _count(X: NDArray[Any], classes: Ints, n_classes: int, n_jobs: int | None) -> Ints:
     """Return the number of rows for each slot in use, class and column."""
-    width = -(-X.shape[1] // _VECTOR_COLUMNS) * _VECTOR_COLUMNS
-    totals = np.zeros((_FIRST_CODE + _N_CODES, classes.max() + 1, width), np.int64)
+    width = X.shape[1]
+    width += 0 if width <= _FEW_COLUMNS else -width % _VECTOR_COLUMNS
+    totals = np.zeros((_FIRST_CODE + _N_CODES, n_classes, width), np.int64)
     lock = threading.Lock()
 
     def count_rows(start: int, stop: int) -> int:
         counts, slots = np.zeros(totals.shape, np.uint16), np.zeros(width, np.uint8)
-        used = _add_rows(np.ascontiguousarray(X[start:stop]), classes[start:stop], slots, counts)
+        rows, labels = np.ascontiguousarray(X[start:stop]), classes[start:stop]
+        if width <= _FEW_COLUMNS:
+            used = _add_cells(rows, labels, counts)
+        else:
+            used = _add_rows(rows, labels, slots, counts)
         with lock:
             totals[:used] += counts[:used]
         return used
@@ -50,26 +61,42 @@ def _count(X: NDArray[Any], classes: Ints, n_jobs: int | None) -> Ints:
     return totals[: max(map_blocks(count_rows, len(X), block_rows, n_jobs)), :, : X.shape[1]]
 
 
-def _bits(counts: Ints, n_log_n: Floats) -> Floats:
+def _bits(counts: Ints) -> Floats:
     cells = counts[_FIRST_CODE:]
     by_class = cells.sum(axis=0)
-    before = n_log_n[by_class.sum(axis=0)] - n_log_n[by_class].sum(axis=0)
-    after = (n_log_n[cells.sum(axis=1)] - n_log_n[cells].sum(axis=1)).sum(axis=0)
-    return np.where(counts[_OTHER].any(axis=0), np.nan, before - after)
+    before = n_log_n(by_class.sum(axis=0)) - n_log_n(by_class).sum(axis=0)
+    after = (n_log_n(cells.sum(axis=1)) - n_log_n(cells).sum(axis=1)).sum(axis=0)
+    return np.where(counts[_OTHER].any(axis=0), np.nan, np.maximum(before - after, 0))
+
+
+@kernel(inline=True)
+def _slot(value: Any) -> Any:
+    code = np.int32(value if (value >= 0) & (value < _N_CODES) else 0)
+    odd_slot = _OTHER if value == value else _MISSING
+    return _FIRST_CODE + code if code == value else odd_slot
+
+
+@kernel
+def _add_cells(rows: NDArray[Any], classes: Ints, counts: NDArray[np.uint16]) -> int:
+    """Count the cells, and return the number of slots in use."""
+    highest = _OTHER
+    for row in range(rows.shape[0]):
+        for column in range(rows.shape[1]):
+            slot = _slot(rows[row, column])
+            counts[np.uint64(slot), np.uint64(classes[row]), column] += 1
+            highest = max(highest, slot)
+    return highest + 1
 
 
 @kernel
 def _add_rows(
     rows: NDArray[Any], classes: Ints, slots: NDArray[np.uint8], counts: NDArray[np.uint16]
 ) -> int:
-    """Comparing a whole row with each slot vectorises, which adding to each cell's slot cannot."""
+    """Do the same for long rows, by comparing each with each slot, which vectorises."""
     highest = np.uint8(_OTHER)
     for row in range(rows.shape[0]):
         for column in range(rows.shape[1]):
-            value = rows[row, column]
-            code = np.int32(value if (value >= 0) & (value < _N_CODES) else 0)
-            odd_slot = _OTHER if value == value else _MISSING
-            slots[column] = _FIRST_CODE + code if code == value else odd_slot
+            slots[column] = _slot(rows[row, column])
         for column in range(len(slots)):
             highest = max(highest, slots[column])
         label = classes[row]

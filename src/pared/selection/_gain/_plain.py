@@ -6,9 +6,9 @@ import numpy as np
 from scipy.sparse import issparse
 
 from pared._numeric import Bools, Floats, Ints
-from pared.selection._column_groups import column_places
+from pared.selection._column_keys import ColumnKeys
 from pared.selection._gain._cuts import best_cut
-from pared.selection._gain._histogram import gains_of_codes
+from pared.selection._gain._histogram import gains_of_codes, n_log_n
 from pared.selection._gain._partition import Grouping, Measure, Partition, Terms
 from pared.selection._gain._sorted import Levels, SortedColumns
 from pared.selection._gain._table import Table, read_table
@@ -61,17 +61,21 @@ def information_gain(
     1.0
     """
     table = read_table(X, y, categorical_features, task)
-    gain = _Gain(table, n_jobs)
-    if subset is None:
-        return gain.of_each()
-    names = getattr(X, "columns", None)
-    return gain.of_all(column_places(subset, "subset", names, len(table.declared)))
+    if subset is not None:
+        places = ColumnKeys(X, len(table.declared)).places(subset, "subset")
+        return _Gain(table, n_jobs).of_all(places)
+    gains = _counted_gains(table, n_jobs)
+    if len(rest := np.flatnonzero(np.isnan(gains))):
+        gains[rest] = _Gain(table, n_jobs).of_each(rest)
+    return gains
 
 
-def n_log_n_table(n_rows: int) -> Floats:
-    """Return n log₂ n for each n from 0 to `n_rows`."""
-    counts = np.arange(n_rows + 1.0)
-    return np.asarray(counts * np.log2(counts.clip(1)))
+def _counted_gains(table: Table, n_jobs: int | None) -> Floats:
+    """Return the gain of each column that needs no sorting, and NaN for the others."""
+    may_be_codes = table.declared | table.guess
+    if issparse(table.values) or not may_be_codes.any():
+        return np.full(len(may_be_codes), np.nan)
+    return np.where(may_be_codes, gains_of_codes(table.values, table.classes, n_jobs), np.nan)
 
 
 class _Gain:
@@ -81,26 +85,20 @@ class _Gain:
 
     def __init__(self, table: Table, n_jobs: int | None) -> None:
         self._table, self._n_jobs, self._n_rows = table, n_jobs, len(table.classes)
-        self._n_log_n = n_log_n_table(self._n_rows)
+        self._n_log_n = n_log_n(np.arange(self._n_rows + 1))
         terms = Terms(self._n_log_n.reshape(-1, 1), np.zeros(self._n_rows, np.int64))
         self._measure = Measure(terms, terms)
         self._undivided = Grouping.undivided(table.classes)
         self._entropy = self._entropy_within(self._undivided)
 
-    def of_each(self) -> Floats:
-        table = self._table
-        gains = np.full(len(table.declared), np.nan)
-        may_be_codes = table.declared | table.guess
-        if may_be_codes.any() and not issparse(table.values):
-            counted = gains_of_codes(table.values, table.classes, self._n_log_n, self._n_jobs)
-            gains[may_be_codes] = counted[may_be_codes]
-
-        def measure(block: SortedColumns, columns: Ints) -> None:
-            gains[columns] = self._of_breaks(block, self._breaks(block, columns))
+    def of_each(self, columns: Ints) -> Floats:
+        def measure(block: SortedColumns, columns: Ints) -> Floats:
+            gains = self._of_breaks(block, self._breaks(block, columns))
             if np.isnan(block.values).any():
-                gains[columns] -= self._of_breaks(block, block.missing_breaks())
+                gains -= self._of_breaks(block, block.missing_breaks())
+            return gains
 
-        table.map_sorted(measure, np.flatnonzero(np.isnan(gains)), self._n_jobs)
+        gains = np.concatenate(self._table.map_sorted(measure, columns, self._n_jobs))
         return gains.clip(0, self._entropy)
 
     def of_all(self, subset: Ints) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pared._numeric import Bools, Floats, Ints, map_blocks
+from pared.selection._column_keys import ColumnKeys
 from pared.selection._features import read_features
 from pared.selection._gain._sorted import SortedColumns
 from pared.selection._target import read_target
@@ -45,9 +46,7 @@ def read_table(X: Any, y: Any, categorical_features: Any, task: str) -> Table:
     values: Any
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "iu":
         # Turning integers into floats would take longer than counting them does.
-        values, categorical = X, np.zeros(X.shape[1], bool)
-        if declared is not None:
-            categorical = read_features(X[:1], declared).categorical
+        values, categorical = X, ColumnKeys(X, X.shape[1]).categories(declared)
     else:
         features = read_features(X, declared)
         values, categorical = features.values, features.categorical
@@ -64,7 +63,7 @@ def _read_classes(y: Any, n_rows: int, task: str) -> Ints:
         and y.min() == 0 < y.max() < n_rows // 2
         and np.bincount(y).all()
     ):
-        return np.asarray(y.astype(np.int64))
+        return np.require(y, np.int64, ["C", "W"])
     target = read_target(y, n_rows, task)
     return target.values if target.task == "classification" else _quarters(target.values)
 

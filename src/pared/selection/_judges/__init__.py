@@ -3,6 +3,6 @@
 from pared.selection._judges._choice import judge_for
 from pared.selection._judges._gain import GainJudge
 from pared.selection._judges._judge import Judge, Walk
-from pared.selection._judges._refit import RefitJudge, split_rows
+from pared.selection._judges._refit import RefitJudge
 
-__all__ = ["GainJudge", "Judge", "RefitJudge", "Walk", "judge_for", "split_rows"]
+__all__ = ["GainJudge", "Judge", "RefitJudge", "Walk", "judge_for"]

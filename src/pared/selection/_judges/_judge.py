@@ -26,6 +26,9 @@ class Judge(ABC):
         """Start from a subset that will only grow, or only shrink."""
         return Walk(self, start, adding)
 
+    def close(self) -> None:  # noqa: B027  Most judges hold nothing.
+        """Give back what was taken on a cluster."""
+
     def beats(self, score: float, other: float) -> bool:
         """Say whether a score is higher by more than rounding noise."""
         return other < self._lowest_equal(score)

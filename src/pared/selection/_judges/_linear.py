@@ -9,11 +9,12 @@ import numpy as np
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
+from pared._estimator import Split
 from pared._numeric import Floats, Ints
 from pared.selection._judges._elimination import Elimination
 from pared.selection._judges._judge import Judge, Walk
 from pared.selection._judges._linear_fold import LinearFold, LinearModel
-from pared.selection._judges._refit import RefitJudge, Split
+from pared.selection._judges._refit import RefitJudge
 from pared.selection._judges._shortcut import Problem, ShortcutJudge
 
 _BLOCK_CELLS = 2**18

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import lapack, lstsq
 
+from pared._estimator import Split
 from pared._numeric import Floats, Ints, kernel
-from pared.selection._judges._refit import Split
 from pared.selection._judges._shortcut import Problem
 
 _MAX_INFLATION = 1e7

@@ -8,11 +8,12 @@ import numpy as np
 import sklearn.neighbors
 
 import pared.neighbors
+from pared._estimator import Split
 from pared._numeric import Floats, Ints
 from pared.selection._column_groups import ColumnGroups
 from pared.selection._judges._judge import Judge, Walk
 from pared.selection._judges._neighbors_fold import NeighborsFold, NeighborsModel
-from pared.selection._judges._refit import RefitJudge, Split
+from pared.selection._judges._refit import RefitJudge
 from pared.selection._judges._shortcut import Problem, ShortcutJudge
 
 _OURS = pared.neighbors.KNeighborsClassifier, pared.neighbors.KNeighborsRegressor

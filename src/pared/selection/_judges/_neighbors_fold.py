@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pared._estimator import Split
 from pared._maps import NeighborsLearner
 from pared._maps._neighbors import weigh
 from pared._numeric import Floats, Ints, Singles, aligned
@@ -14,11 +15,12 @@ from pared._numeric.search.heaps import empty_heaps
 from pared._numeric.search.tiles import PANEL_ROWS, TILE_QUERIES, empty_panels
 from pared.selection._column_groups import ColumnGroups
 from pared.selection._judges._nearest import Exact, Found, Rough, Scratch, Step, find_nearest
-from pared.selection._judges._refit import Split
 from pared.selection._judges._shortcut import Problem
 
 _TREE_COLUMNS = 15  # With more, scikit-learn chooses brute force.
 _VOTE_TIE = 1e-7
+# A tree on w columns beats a scan of every pair from about _TREE_ROWS · _TREE_GROWTH ** w rows.
+_TREE_ROWS, _TREE_GROWTH = 12_000, 1.5
 
 
 class NeighborsModel(NamedTuple):
@@ -60,14 +62,17 @@ class NeighborsFold:
     def predict(self, chosen: Ints, pool: ColumnGroups, adding: bool) -> Floats:
         """Predict with each group added to the chosen columns, or dropped, (n_groups, n_test).
 
-        The row starts with NaN where the estimator's own way with ties or rounding would matter.
+        The row starts with NaN where the estimator's own way with ties or rounding would matter,
+        or where its tree would be faster.
         """
         model, n_groups = self._model, pool.n_groups
+        widths = len(chosen) + (pool.sizes if adding else -pool.sizes)
         weighted = model.weights == "distance"
-        found = Found(
-            *empty_heaps(n_groups * self._n_test, model.n_neighbors), np.zeros(n_groups, bool)
-        )
-        blur = self._blur(chosen, pool, adding)
+        for_tree = widths < math.log(self._n_train / _TREE_ROWS, _TREE_GROWTH)
+        if for_tree.all():
+            return np.full((n_groups, self._n_test), np.nan)
+        found = Found(*empty_heaps(n_groups * self._n_test, model.n_neighbors), for_tree)
+        blur = self._blur(chosen, pool, adding, widths)
         step = Step(chosen, pool, adding, model.manhattan, weighted, model.knows_ties, blur)
         find_nearest(step, self._rough(chosen), self._exact, self._scratch(chosen, pool), found)
         found.indices.reshape(n_groups, -1)[found.doubtful] = 0
@@ -97,12 +102,11 @@ class NeighborsFold:
                 found.doubtful[is_close.reshape(n_groups, -1).any(axis=1)] = True
         return self._learner.decide(neighborhoods, weights)
 
-    def _blur(self, chosen: Ints, pool: ColumnGroups, adding: bool) -> Floats:
+    def _blur(self, chosen: Ints, pool: ColumnGroups, adding: bool, widths: Ints) -> Floats:
         """Bound the error of scikit-learn's brute force, which expands the squared distance."""
-        model, sign = self._model, 1 if adding else -1
+        model = self._model
         if model.manhattan or model.algorithm not in ("auto", "brute"):
             return np.zeros(pool.n_groups)
-        widths = len(chosen) + sign * pool.sizes
         always = model.algorithm == "brute" or model.n_neighbors >= self._n_train // 2
         squares = np.full(pool.n_groups, self._seen_squares[chosen].sum())
         if adding and len(pool.columns):

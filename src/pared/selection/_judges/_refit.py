@@ -1,17 +1,19 @@
 """The judge that fits the estimator anew for each subset and fold. It defines the right score."""
 
+import contextlib
 import time
-from collections.abc import Iterator, Sequence
-from numbers import Integral
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold, check_cv
 from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 
+from pared._estimator import Held, Split, dask_client, held_by_workers
 from pared._numeric import Floats, Ints, thread_count
 from pared.selection._column_groups import ColumnGroups
 from pared.selection._judges._judge import Judge
@@ -21,23 +23,19 @@ from pared.selection._judges._scoring import score_unit
 _SERIAL_SECONDS = 1.5
 
 
-class Split(NamedTuple):
-    train: Ints
-    test: Ints
+@dataclass(frozen=True)
+class _Task:
+    """What every fit of a search needs."""
 
+    estimator: Any
+    scorer: Any
+    X: Any
+    y: Any
 
-def split_rows(cv: Any, estimator: Any, X: Any, y: Any, groups: Any) -> list[Split]:
-    """List the folds once, so that every subset meets the same ones."""
-    splitter = check_cv(cv, y, classifier=is_classifier(estimator))
-    if groups is not None and (cv is None or isinstance(cv, Integral)):
-        # scikit-learn would ignore the groups, and test on rows whose fellows it had trained on.
-        grouped = StratifiedGroupKFold if isinstance(splitter, StratifiedKFold) else GroupKFold
-        splitter = grouped(splitter.n_splits)
-    rows = np.arange(len(y))
-    splits = [Split(rows[train], rows[test]) for train, test in splitter.split(X, y, groups)]
-    if not splits:
-        raise ValueError("cv gave no folds. If it is a generator, it has been used up.")
-    return splits
+    def score(self, columns: Ints, split: Split) -> float:
+        X = _safe_indexing(self.X, columns, axis=1)
+        fitted = clone(self.estimator).fit(_safe_indexing(X, split.train), self.y[split.train])
+        return float(self.scorer(fitted, _safe_indexing(X, split.test), self.y[split.test]))
 
 
 class RefitJudge(Judge):
@@ -57,9 +55,10 @@ class RefitJudge(Judge):
             raise ValueError(f"scoring must be one scorer or its name, or None; got {scoring!r}.")
         self.estimator, self.X, self.y, self.scoring = estimator, X, y, scoring
         self.splits, self.groups, self.n_jobs = splits, groups, n_jobs
-        self._scorer = check_scoring(estimator, scoring)
+        self._task = _Task(estimator, check_scoring(estimator, scoring), X, y)
         self.unit = score_unit(estimator, scoring, X, y)
         self._serial_seconds_left = _SERIAL_SECONDS
+        self._on_close = contextlib.ExitStack()
 
     def scores(self, subsets: Sequence[Ints]) -> Floats:
         return self.complete(np.full((len(subsets), len(self.splits)), np.nan), subsets)
@@ -70,30 +69,41 @@ class RefitJudge(Judge):
         A subset whose score is still undefined gets the lowest of all.
         """
         unknown = np.isnan(fold_scores)
-        jobs = (
-            (self.groups.columns_of(subsets[subset]), self.splits[fold])
-            for subset, fold in np.argwhere(unknown)
-        )
-        fold_scores[unknown] = self._run(jobs, int(unknown.sum()))
+        if unknown.any():
+            fits = [(subsets[subset], int(fold)) for subset, fold in np.argwhere(unknown)]
+            fold_scores[unknown] = self._on_cluster(fits) if dask_client() else self._here(fits)
         means = fold_scores.mean(axis=1)
         return np.where(np.isnan(means), -np.inf, means)
 
-    def _run(self, jobs: Iterator[tuple[Ints, Split]], n_fits: int) -> list[float]:
-        problem = self.estimator, self._scorer, self.X, self.y
+    def close(self) -> None:
+        self._on_close.close()
+
+    def _here(self, fits: list[tuple[Ints, int]]) -> list[float]:
+        jobs = ((self.groups.columns_of(subset), self.splits[fold]) for subset, fold in fits)
         scores: list[float] = []
-        while len(scores) < n_fits and self._serial_seconds_left > 0:
+        while len(scores) < len(fits) and self._serial_seconds_left > 0:
             start = time.perf_counter()
-            scores.append(_fit_and_score(*problem, *next(jobs)))
+            scores.append(self._task.score(*next(jobs)))
             self._serial_seconds_left -= time.perf_counter() - start
-        if len(scores) < n_fits:
-            parallel = Parallel(n_jobs=thread_count(self.n_jobs))
-            scores += parallel(delayed(_fit_and_score)(*problem, *job) for job in jobs)
+        if len(scores) < len(fits):
+            scores += self._in_parallel(delayed(self._task.score)(*job) for job in jobs)
         return scores
 
+    def _on_cluster(self, fits: list[tuple[Ints, int]]) -> list[float]:
+        # As an argument of its own, each array of columns would be scattered.
+        jobs = ((self.groups.columns_of(subset), fold) for subset, fold in fits)
+        held = self._held
+        return self._in_parallel(delayed(_score_on_worker)(held, job) for job in jobs)
 
-def _fit_and_score(
-    estimator: Any, scorer: Any, X: Any, y: Any, columns: Ints, split: Split
-) -> float:
-    X = _safe_indexing(X, columns, axis=1)
-    fitted = clone(estimator).fit(_safe_indexing(X, split.train), y[split.train])
-    return float(scorer(fitted, _safe_indexing(X, split.test), y[split.test]))
+    @cached_property
+    def _held(self) -> Held[tuple[_Task, list[Split]]]:
+        holding = held_by_workers(dask_client(), (self._task, self.splits))
+        return self._on_close.enter_context(holding)
+
+    def _in_parallel(self, calls: Iterable[Any]) -> list[float]:
+        return list(Parallel(n_jobs=thread_count(self.n_jobs))(calls))
+
+
+def _score_on_worker(held: Held[tuple[_Task, list[Split]]], job: tuple[Ints, int]) -> float:
+    (task, splits), (columns, fold) = held.value, job
+    return task.score(columns, splits[fold])

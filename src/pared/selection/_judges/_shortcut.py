@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.preprocessing import StandardScaler
 
+from pared._estimator import Split
 from pared._numeric import Floats, Ints, map_blocks
 from pared.selection._judges._judge import Judge, Walk
-from pared.selection._judges._refit import RefitJudge, Split
+from pared.selection._judges._refit import RefitJudge
 from pared.selection._judges._scoring import BatchScorer
 
 Fold = TypeVar("Fold")
@@ -49,6 +50,9 @@ class ShortcutJudge(Judge, Generic[Fold]):
 
     @abstractmethod
     def _prepare(self, split: Split) -> Fold: ...
+
+    def close(self) -> None:
+        self.refit.close()
 
     def fold(self, index: int) -> Fold:
         if not self.keeps_folds:

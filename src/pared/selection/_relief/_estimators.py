@@ -4,9 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import ClassifierTags
-from sklearn.utils.validation import validate_data
 
-from pared._estimator import check_choice, check_count, random_generator
+from pared._estimator import check_choice, check_count, random_generator, validate_matrix
 from pared._numeric import Ints, thread_count
 from pared.selection._features import Features, read_features
 from pared.selection._relief._weights import Form, relief_weights
@@ -24,7 +23,7 @@ class _ReliefSelector(Selector):
 
     def _read(self, X: Any, y: Any, task: str) -> tuple[Features, Target]:
         features = read_features(X, self.categorical_features)
-        validate_data(self, X, y, skip_check_array=True)
+        validate_matrix(self, X, reset=True, skip_check_array=True)
         return features, read_target(y, features.values.shape[0], task)
 
     def _weigh(self, features: Features, target: Target, form: Form) -> Self:
@@ -75,8 +74,8 @@ class ReliefF(_ReliefSelector):
         frame's categorical columns need no mention.
     task : {"auto", "classification", "regression"}, default="auto"
         Under "auto", text, a categorical type and any two values are classes. So are whole numbers
-        that each occur twice on average, if there are at most 32 or they run from 0 or 1 without a
-        gap.
+        that each occur twice on average, if there are at most 32 or they count up from 0 or 1 with
+        few gaps.
     n_samples : int or None, default=None
         Score only this many rows, drawn at random. Their neighbours still come from all rows.
     random_state : int, RandomState, Generator or None, default=None

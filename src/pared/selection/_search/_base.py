@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.base import MetaEstimatorMixin
+from sklearn.base import MetaEstimatorMixin, is_classifier
 from sklearn.utils import check_array, check_consistent_length, get_tags
 from sklearn.utils.validation import validate_data
 
-from pared._estimator import check_count
+from pared._estimator import check_count, split_rows
 from pared._maps import ColumnSubset
 from pared._numeric import Ints
-from pared.selection._column_groups import ColumnGroups, column_places
+from pared.selection._column_groups import ColumnGroups
+from pared.selection._column_keys import ColumnKeys
 from pared.selection._gain import Evidence, read_table
-from pared.selection._judges import GainJudge, Judge, RefitJudge, judge_for, split_rows
+from pared.selection._judges import GainJudge, Judge, RefitJudge, judge_for
 from pared.selection._selector import Selector
 
 
@@ -37,8 +38,7 @@ class Search(MetaEstimatorMixin, Selector):
             check_count(self.n_jobs, "n_jobs", at_least=-(2**31))
         judge = self._gain_judge(X, y) if self.estimator is None else self._cv_judge(X, y, groups)
         fixed = [] if self.fixed_features is None else self.fixed_features
-        names = getattr(X, "columns", None)
-        columns = column_places(fixed, "fixed_features", names, self.n_features_in_)
+        columns = ColumnKeys(X, self.n_features_in_).places(fixed, "fixed_features")
         return judge, judge.groups.holding(columns)
 
     def _gain_judge(self, X: Any, y: Any) -> Judge:
@@ -59,15 +59,14 @@ class Search(MetaEstimatorMixin, Selector):
         y = y.ravel() if y.size == len(y) else y
         check_consistent_length(X, y, groups)
         self._list_generated_folds()
-        splits = split_rows(self.cv, self.estimator, X, y, groups)
+        splits = split_rows(self.cv, X, y, groups, stratify=is_classifier(self.estimator))
         column_groups = self._column_groups(X)
         return judge_for(
             RefitJudge(self.estimator, X, y, self.scoring, splits, column_groups, self.n_jobs)
         )
 
     def _column_groups(self, X: Any) -> ColumnGroups:
-        names = getattr(X, "columns", None)
-        return ColumnGroups.read(self.feature_groups, names, self.n_features_in_)
+        return ColumnGroups.read(self.feature_groups, ColumnKeys(X, self.n_features_in_))
 
     def _keep(self, judge: Judge, subset: Ints, score: float) -> None:
         if score == -np.inf:

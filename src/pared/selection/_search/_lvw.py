@@ -1,6 +1,7 @@
 """The Las Vegas wrapper (Liu and Setiono, 1996)."""
 
 import math
+from contextlib import closing
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -106,11 +107,12 @@ class LVW(Search):
             )
 
         search = _RandomSearch(judge, fixed, largest, random_generator(self.random_state))
-        # So many more trials are certain to follow, and can be scored together.
-        while n_due := min(patience - search.n_failures, cap - len(search.history), _MAX_BATCH):
-            search.run_trials(int(n_due))
-            n_columns = len(judge.groups.columns_of(search.subset))
-            self._report(f"Best of {len(search.history)}", n_columns, search.score)
+        with closing(judge):
+            # So many more trials are certain to follow, and can be scored together.
+            while n_due := min(patience - search.n_failures, cap - len(search.history), _MAX_BATCH):
+                search.run_trials(int(n_due))
+                n_columns = len(judge.groups.columns_of(search.subset))
+                self._report(f"Best of {len(search.history)}", n_columns, search.score)
         self._keep(judge, search.subset, search.score)
         self.history_, self.n_trials_ = search.history, len(search.history)
         return self

@@ -1,5 +1,6 @@
 """Forward, backward and bidirectional selection."""
 
+from contextlib import closing
 from typing import Any, Self
 
 from pared._estimator import check_choice
@@ -36,7 +37,8 @@ class SubsetSearch(Search):
     categorical_features, task
         For information gain, as in `information_gain`.
     n_jobs : int, optional
-        The number of threads, or of processes that refit; by default every core.
+        The number of threads, or of processes that refit; by default every core. Under joblib's
+        Dask backend, the cluster refits.
     verbose : bool, default=False
         Report each round on standard error.
 
@@ -102,9 +104,10 @@ class SubsetSearch(Search):
                 f"n_features_to_select asks for {size}, but {len(fixed)} are fixed. "
                 "It counts the fixed ones too."
             )
-        search = GreedySearch(judge, fixed, self.direction, size)
-        for step in search.rounds():
-            self._report(f"{step.action.title()} {step.moved}", len(step.columns), step.score)
+        with closing(judge):
+            search = GreedySearch(judge, fixed, self.direction, size)
+            for step in search.rounds():
+                self._report(f"{step.action.title()} {step.moved}", len(step.columns), step.score)
         self._keep(judge, *search.result())
         self.history_ = search.history
         self.order_ = judge.groups.take(search.order()).columns
