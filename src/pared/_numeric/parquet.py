@@ -1,12 +1,14 @@
-"""A Parquet file, or a folder of them, as frames of bounded size.
+"""A Parquet file, or a folder of them, whole or as frames of bounded size.
 
-Arrow reads a page at a time. Polars's own reader holds a whole row group, which may be the file.
+Polars is quicker at the whole. Frames come from Arrow, which reads a page at a time where Polars
+holds a row group, and that may be the entire file.
 """
 
 import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TypeAlias
 from urllib.parse import unquote
 
 import polars as pl
@@ -15,8 +17,17 @@ import pyarrow.parquet as pq  # type: ignore[import-untyped]
 
 from pared._errors import InputError
 
+_Keys: TypeAlias = dict[str, str | None]
+
 _BUFFER_BYTES = 2**14  # For each column.
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_DAMAGE = (
+    pa.ArrowException,
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+    OSError,
+    UnicodeError,
+)
 
 
 class ParquetError(InputError):
@@ -38,7 +49,7 @@ class ParquetParts:
 
     def __init__(self, path: Path) -> None:
         self.path, self.n_rows = path, 0
-        self._keys_of: dict[Path, dict[str, str | None]] = {}
+        self._keys_of: dict[Path, _Keys] = {}
         for part in _files_in(path) if path.is_dir() else [path]:
             with _opened(part) as file:
                 schema = file.schema_arrow
@@ -60,16 +71,37 @@ class ParquetParts:
         if not self._keys_of:
             raise ParquetError(f"{path} is a folder with no Parquet files. Give a table's path.")
 
-    def frames(self, columns: Sequence[str], max_rows: int) -> Iterator[pl.DataFrame]:
+    def frames(self, columns: list[str], max_rows: int) -> Iterator[pl.DataFrame]:
         """Yield every row once, with these of `names` and `keys`."""
         for part, keys in self._keys_of.items():
             stored = [name for name in columns if name not in keys]
             with _opened(part) as file:
                 for batch in file.iter_batches(max_rows, columns=stored):
-                    found = dict(zip(batch.schema.names, pl.DataFrame(batch), strict=True))
-                    for key, value in keys.items():
-                        found[key] = pl.repeat(value, len(batch), dtype=pl.String, eager=True)
-                    yield pl.DataFrame({name: found[name] for name in columns})
+                    yield _arranged(pl.DataFrame(batch), len(batch), keys, columns)
+
+    def whole(self) -> pl.DataFrame:
+        """Return `names` and `keys`. A column may be integers in one part, and null in another."""
+        frames = []
+        for part, keys in self._keys_of.items():
+            with _blaming(part):
+                frame = pl.read_parquet(part.absolute(), glob=False, hive_partitioning=False)
+            frames.append(_arranged(frame, len(frame), keys, self.names + self.keys))
+        try:
+            return pl.concat(frames, how="vertical_relaxed")
+        except pl.exceptions.PolarsError as error:
+            raise ParquetError(
+                f"The parts of {self.path} disagree on a column's type ({_reason(error)}). Save "
+                "them again alike."
+            ) from error
+
+
+def _arranged(frame: pl.DataFrame, n_rows: int, keys: _Keys, columns: list[str]) -> pl.DataFrame:
+    if frame.columns == columns:
+        return frame
+    found = frame.to_dict()
+    for key, text in keys.items():
+        found[key] = pl.repeat(text, n_rows, dtype=pl.String, eager=True)
+    return pl.DataFrame({name: found[name] for name in columns})
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
@@ -87,7 +119,7 @@ def _by_numbers(path: Path) -> str:
     return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), path.name)
 
 
-def _partition(folders: Path, stored: Sequence[str]) -> dict[str, str | None]:
+def _partition(folders: Path, stored: Sequence[str]) -> _Keys:
     pairs = (map(unquote, name.split("=", 1)) for name in folders.parts if "=" in name)
     return {
         key: None if text == _NULL_PARTITION else text for key, text in pairs if key not in stored
@@ -98,21 +130,23 @@ def _partition(folders: Path, stored: Sequence[str]) -> dict[str, str | None]:
 def _opened(path: Path) -> Iterator[pq.ParquetFile]:
     if path.exists() and not path.is_file():
         raise ParquetError(f"{path} is a pipe or a device, not a Parquet file.")
-    # Arrow would take a name such as s3://x for an address. Python's error names the file, too.
-    with path.open("rb") as binary:
-        try:
-            yield pq.ParquetFile(binary, buffer_size=_BUFFER_BYTES, pre_buffer=False)
-        except MemoryError:
-            raise
-        except (
-            pa.ArrowException,
-            OSError,
-            UnicodeError,
-            pl.exceptions.PolarsError,
-            pl.exceptions.PanicException,
-        ) as error:
-            reason = str(error).partition("\n")[0]
-            raise ParquetError(
-                f"{path} is a damaged Parquet file, or of another format ({reason}). Get a new "
-                "copy, and keep only Parquet files in a folder of parts."
-            ) from error
+    # Given just a name, Arrow might take it for an address.
+    with pa.OSFile(str(path)) as binary, _blaming(path):
+        yield pq.ParquetFile(binary, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+
+
+@contextlib.contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except _DAMAGE as error:
+        raise ParquetError(
+            f"{path} is a damaged Parquet file, or of another format ({_reason(error)}). Get a new "
+            "copy, and keep only Parquet files in a folder of parts."
+        ) from error
+
+
+def _reason(error: BaseException) -> str:
+    return str(error).partition("\n")[0]

@@ -8,10 +8,10 @@ import numpy as np
 from pared.table._column import Column, Target
 from pared.table._dataset import Dataset
 from pared.table._table import Source
+from pared.table._wording import shortened
 
 _SHOWN_COLUMNS = 100
 _SHOWN_OF_MANY = 8
-_SHOWN_CHARACTERS = 80
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 _KINDS = {"number": "Numbers", "category": "Categories", "date": "Dates", "time": "Times"}
 
@@ -30,7 +30,7 @@ def describe_format(source: Source) -> str:
     if not source.has_header:
         how.append("no header")
     elif (source.header_line or 1) > 1:
-        how.append(f"header on {'line' if source.encoding else 'row'} {source.header_line}")
+        how.append(f"header on {source.line_word} {source.header_line}")
     return ", ".join(how)
 
 
@@ -43,7 +43,7 @@ def describe_columns(dataset: Dataset) -> Iterator[tuple[str, str]]:
             yield f"{heading} ({len(columns):,})", _some([_column(each) for each in columns])
     by_reason = defaultdict(list)
     for name, reason in dataset.set_aside.items():
-        by_reason[reason].append(_short(name))
+        by_reason[reason].append(shortened(name))
     for place, (reason, names) in enumerate(by_reason.items()):
         yield (
             "" if place else f"Set aside ({len(dataset.set_aside):,})",
@@ -52,24 +52,20 @@ def describe_columns(dataset: Dataset) -> Iterator[tuple[str, str]]:
     gaps = np.count_nonzero(np.isnan(dataset.values), axis=0)
     if gaps.any():
         worst = np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)]
-        names = [f"{_short(dataset.columns[j].name)} ({gaps[j]:,})" for j in worst]
+        names = [f"{shortened(dataset.columns[j].name)} ({gaps[j]:,})" for j in worst]
         yield "Missing cells", _some(names, at_most=_SHOWN_OF_MANY)
 
 
 def _target(target: Target) -> str:
     if not target.classes:
-        return f"{_short(target.name)}: a number (regression)"
-    labels = _some([_short(str(label)) for label in target.classes], at_most=_SHOWN_OF_MANY)
-    return f"{_short(target.name)}: {len(target.classes):,} classes ({labels})"
+        return f"{shortened(target.name)}: a number (regression)"
+    labels = _some([shortened(str(label)) for label in target.classes], at_most=_SHOWN_OF_MANY)
+    return f"{shortened(target.name)}: {len(target.classes):,} classes ({labels})"
 
 
 def _column(column: Column) -> str:
     detail = len(column.levels) or column.date_order or column.unit
-    return _short(column.name) + (f" ({detail})" if detail else "")
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 3] + "..."
+    return shortened(column.name) + (f" ({detail})" if detail else "")
 
 
 def _some(items: Sequence[str], at_most: int = _SHOWN_COLUMNS) -> str:

@@ -32,7 +32,7 @@ def read_parquet(
         names, source = name_columns(written, Source(str(path), "Parquet", decimal=reading.decimal))
         written_as = dict(zip(names, written, strict=True))
         if whole:
-            frames = iter(_joined(path, list(parts.frames(written, max(1, parts.n_rows)))))
+            frames = iter([parts.whole()])
         else:
             header = Table(pl.DataFrame(schema=names), np.arange(0), source, reading)
             names = locate(header, learned)
@@ -46,14 +46,3 @@ def read_parquet(
             first += len(cells)
     except ParquetError as error:
         raise TableError(str(error)) from error
-
-
-def _joined(path: Path, frames: list[pl.DataFrame]) -> list[pl.DataFrame]:
-    """A column may be whole numbers in one part, and fractions or all null in another."""
-    try:
-        return [pl.concat(frames, how="vertical_relaxed")] if len(frames) > 1 else frames
-    except pl.exceptions.PolarsError as error:
-        reason = str(error).partition("\n")[0]
-        raise TableError(
-            f"The parts of {path} disagree on a column's type ({reason}). Save them again alike."
-        ) from error

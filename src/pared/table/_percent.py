@@ -12,6 +12,8 @@ _LEEWAY = 2
 
 def learn_scale(table: Table, name: str, numbers: Numbers, values: Floats) -> tuple[bool, float]:
     """Return whether most cells have a % sign, and the largest that is written as most are."""
+    if numbers.flaws is None and values is numbers.values:  # Its extremes are known.
+        return False, max(0.0, -numbers.low, numbers.high)
     signed, sizes = numbers.rows_with(Flaw.PERCENT), np.abs(values)
     percent = 2 * len(signed) > numbers.present
     usual = sizes[signed] if percent else np.delete(sizes, signed) if len(signed) else sizes

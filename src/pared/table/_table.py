@@ -34,9 +34,13 @@ class Source:
     erased: tuple[str, ...] = ()  # Words that the frame's reader may have turned into empty cells.
     notes: tuple[str, ...] = ()
 
+    @property
+    def line_word(self) -> str:
+        return "line" if self.encoding else "row"
+
     def place(self, line: int) -> str:
         sheet = f", sheet {quoted(self.sheet)}" if self.sheet else ""
-        return f"{self.name}{sheet}, {'line' if self.encoding else 'row'} {line}"
+        return f"{self.name}{sheet}, {self.line_word} {line}"
 
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))

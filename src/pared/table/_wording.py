@@ -9,8 +9,11 @@ _SHOWN_ITEMS = 5
 
 def quoted(text: object) -> str:
     """Return text in quotes, cut short, and with control characters spelled out."""
-    text = str(text)
-    return repr(text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 3] + "...")
+    return repr(shortened(str(text)))
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 3] + "..."
 
 
 def argument(text: str) -> str:
