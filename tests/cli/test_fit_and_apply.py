@@ -57,6 +57,15 @@ def test_apply_streams_many_batches_and_sums_their_notes(pared, fitted):
     assert "400,000 cells with an unseen category" in result.stderr
 
 
+def test_apply_reads_a_folder_of_parquet_parts_in_order(pared, fitted):
+    for place, part in enumerate(planted().iter_slices(13)):
+        part.write_parquet(f"parts/part.{place}.parquet", mkdir=True)
+    planted().write_parquet("whole.parquet")
+    answers = csv_of(pared(*APPLY, "parts", "--coordinates"))
+    assert answers.equals(csv_of(pared(*APPLY, "whole.parquet", "--coordinates")))
+    assert len(answers) == 150
+
+
 def test_output_is_not_replaced_without_force(pared, fitted):
     Path("pared-out/model.pared").write_text("mine")
     assert "--force" in pared(*FIT, status=2).stderr

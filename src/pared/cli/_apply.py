@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
+import gc
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -19,6 +22,8 @@ if TYPE_CHECKING:
     from pared._numeric import Floats
     from pared.model import Model
     from pared.table import ReadOptions
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 @click.command(short_help="Predict for each row of a table.")
@@ -39,7 +44,7 @@ def apply(
     """Write a CSV with MODEL's prediction for each row of TABLE, in the same order.
 
     TABLE needs only the columns that the model uses. It is read in batches, so it may be larger
-    than memory.
+    than memory, and it may be a folder of Parquet files.
     """
     out = None if out == Path("-") else out
     if out:
@@ -49,6 +54,19 @@ def apply(
         _stream(model, table, reading, coordinates, file)
 
 
+@contextlib.contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Spare the libraries' objects the search for garbage, which is a third of a short run."""
+    atexit.register(gc.freeze)
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+@_seldom_collecting()
 def _stream(
     model_path: Path, table: Path, reading: ReadOptions, with_coordinates: bool, file: BinaryIO
 ) -> None:
