@@ -9,12 +9,15 @@ import click
 
 from pared._atomic import replacing
 from pared.cli._apply import answer_frame
+from pared.cli._interrupts import uninterrupted
 from pared.cli._outputs import check_outputs, folder_option, force_option
 from pared.cli._table_options import column_options, read_options
 
 if TYPE_CHECKING:
     from pared.report import Embedded
     from pared.table import ColumnOptions, ReadOptions, Table
+
+_OUTPUTS = ("coordinates.csv", "picture.svg", "report.html", "model.pared")
 
 
 @click.command(short_help="Reduce a table that has no target, or a distance matrix.")
@@ -52,17 +55,14 @@ def embed(
 
     `pared apply` places new rows with the model that this writes.
     """
-    paths = [
-        out / name for name in ("coordinates.csv", "picture.svg", "report.html", "model.pared")
-    ]
+    paths = [out / name for name in _OUTPUTS]
     check_outputs(paths, [table], force)
 
     from pared.cli._table_summary import plain
     from pared.table import ColumnOptions, read_table
 
-    if distances and (
-        method not in (None, "mds") or neighbors or colour or choosing != ColumnOptions()
-    ):
+    about_columns = colour or choosing != ColumnOptions()
+    if distances and (method not in (None, "mds") or neighbors or about_columns):
         raise click.UsageError("--distances goes with mds alone, and with no option about columns.")
     cells = read_table(table, reading)
     if distances:
@@ -131,8 +131,14 @@ def _write(
     frame = answer_frame(model, coordinates, with_coordinates=True)
     if embedded.labels:
         frame.insert_column(0, pl.Series("label", embedded.labels))
-    with replacing(csv_path) as csv, replacing(svg_path) as svg, replacing(html_path) as html:
-        csv.write(csv_text(frame).encode())
-        svg.write(embed_picture(embedded).encode())
-        html.write(embed_report(embedded).encode())
+    table, picture, report = csv_text(frame), embed_picture(embedded), embed_report(embedded)
+    with (
+        uninterrupted(),
+        replacing(csv_path) as csv_file,
+        replacing(svg_path) as svg_file,
+        replacing(html_path) as html_file,
+    ):
+        for file, text in [(csv_file, table), (svg_file, picture), (html_file, report)]:
+            file.write(text.encode())
+            file.flush()  # A full disk must show before the model is replaced.
         model.save(model_path)

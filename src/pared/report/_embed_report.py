@@ -1,17 +1,17 @@
 """The page and the picture for `pared embed`."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pared._numeric import Ints
+from pared._numeric import Floats, Ints
 from pared.embed import Embedding
 from pared.report._chart import Axis, Chart
 from pared.report._code import embedding_code
-from pared.report._colours import Colouring, key_for
+from pared.report._colours import Colouring, Key, key_for
 from pared.report._fidelity import fidelity, followed_columns
 from pared.report._labels import add_labels
 from pared.report._render import render, render_page
@@ -47,25 +47,18 @@ def embed_report(embedded: Embedded) -> str:
     """Return one HTML page on an embedding, which needs no other file and no network."""
     embedding, data, source, reading, choosing, *_ = embedded
     dataset = data if isinstance(data, Dataset) else None
-    coordinates, main_map = embedding.coordinates[:, :_SHOWN_DIMENSIONS], _main_map(embedded)
+    model, main_map = embedding.model, _main_map(embedded)
+    coordinates = embedding.coordinates[:, :_SHOWN_DIMENSIONS]
     rows = _shuffled(len(coordinates))[:_MAX_SMALL_POINTS]
-    other_maps = []
-    for pair in list(itertools.combinations(range(coordinates.shape[1]), 2))[1:]:
-        points = coordinates[rows][:, pair]
-        chart = true_to_scale(points, [f"dim{each + 1}" for each in pair])
-        other_maps.append(scatter(chart, points, rows, main_map["key"]))
-    measured = rows[
-        : max(_MIN_MEASURED_ROWS, _MAX_MEASURED_CELLS // embedding.model.encoder.n_outputs)
-    ]
+    measured = rows[: max(_MIN_MEASURED_ROWS, _MAX_MEASURED_CELLS // model.encoder.n_outputs)]
+    followed = dataset and followed_columns(model, dataset.values[measured], coordinates[measured])
     return render_page(
         "embed.html",
         **main_map,
-        other_maps=other_maps,
+        other_maps=list(_other_maps(coordinates[rows], rows, main_map["key"])),
         n_columns=len(data.columns),
         fidelity=fidelity(embedding, data, measured),
-        followed=followed_columns(embedding.model, dataset.values[measured], coordinates[measured])
-        if dataset
-        else [],
+        followed=followed,
         file_format=describe_format(source),
         columns=list(describe_columns(dataset)) if dataset else [],
         notes=[*(dataset.notes if dataset else source.notes), *embedding.notes],
@@ -95,3 +88,9 @@ def _main_map(embedded: Embedded) -> dict[str, Any]:
         "key": key,
         "n_drawn": len(rows),
     }
+
+
+def _other_maps(coordinates: Floats, rows: Ints, key: Key | None) -> Iterator[Chart]:
+    for pair in list(itertools.combinations(range(coordinates.shape[1]), 2))[1:]:
+        points = coordinates[:, pair]
+        yield scatter(true_to_scale(points, [f"dim{j + 1}" for j in pair]), points, rows, key)

@@ -48,9 +48,8 @@ def size_curves(result: Result, winner: Scored) -> dict[str, Chart]:
     if not points:
         return {}
     x = Axis(0.8, 1.25 * max(10, *map(_size, points)), log=True, n_ticks=4)
-    y = _score_axis(
-        [result.baseline, *(e.score + side * e.error for e in points for side in (-1, 1))]
-    )
+    ends = [each.score + side * each.error for each in points for side in (-1, 1)]
+    y = _score_axis([result.baseline, *ends])
     charts = {method: _curve(curve, x, y, result.baseline) for method, curve in curves.items()}
     if winner.method in charts:
         charts[winner.method].dots([winner.size], [winner.score], "chosen")

@@ -2,18 +2,21 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pared._numeric import Floats, Ints, single_threaded_blas
+from pared._numeric import Bools, Floats, Ints, single_threaded_blas
 from pared.report._chart import Axis, Chart
 from pared.report._colours import DISTINCT, GREY, Swatch
 from pared.sparse import lasso_path, ridge_path
 from pared.table import Dataset, Encoder
 
 _MAX_COLUMNS = 24
+_MAX_CLASSES = 12
 _MAX_NAMED = 6
+_MAX_SWEEPS = 100
 _N_PENALTIES = 40
 _NO_CORRELATION = 1e-3
 _LASSO_PENALTIES = np.geomspace(1, 0.005, _N_PENALTIES)  # As shares of the one that keeps nothing.
@@ -40,19 +43,10 @@ def penalty_paths(dataset: Dataset, rows: Ints, ranking: Sequence[str]) -> Paths
     penalties = max(strongest, _NO_CORRELATION) * _LASSO_PENALTIES
     with single_threaded_blas(), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # A path that has not quite converged looks the same.
-        _, lasso, _ = lasso_path(encoded, targets, alphas=penalties)
+        _, lasso, _ = lasso_path(encoded, targets, alphas=penalties, max_iter=_MAX_SWEEPS)
         _, ridge = ridge_path(encoded, targets, alphas=_RIDGE_PENALTIES * len(rows))
-    parts = [encoder.sources == place for place in range(len(columns))]
-    signs = ~dataset.categorical[columns] & (targets.ndim == 1)
-    lasso, ridge = (
-        np.array(
-            [
-                _line(coefs[:, part], encoded[:, part], sign)
-                for part, sign in zip(parts, signs, strict=True)
-            ]
-        )
-        for coefs in np.reshape([lasso, ridge], (2, -1, encoder.n_outputs, _N_PENALTIES))
-    )
+    signed = ~dataset.categorical[columns] & (targets.ndim == 1)
+    lasso, ridge = (_lines(each, encoded, encoder.sources, signed) for each in (lasso, ridge))
 
     swatches = list(map(Swatch, names[:_MAX_NAMED], DISTINCT))
     if more := len(names) - len(swatches):
@@ -66,20 +60,24 @@ def penalty_paths(dataset: Dataset, rows: Ints, ranking: Sequence[str]) -> Paths
     )
 
 
-def _targets(y: Floats, n_classes: int) -> Floats:
-    targets = np.equal.outer(y, np.arange(n_classes)) if n_classes > 2 else y
-    centred = targets - targets.mean(axis=0)
+def _targets(y: NDArray[Any], n_classes: int) -> Floats:
+    if n_classes > 2:
+        y = np.equal.outer(y, np.argsort(-np.bincount(y), kind="stable")[:_MAX_CLASSES])
+    centred = y - y.mean(axis=0)
     return np.asarray(centred / (np.linalg.norm(centred) / np.sqrt(len(y)) or 1))
 
 
-def _line(coefs: Floats, encoded: Floats, signed: bool) -> Floats:
-    """Return how widely one column spreads the predictions. For a number, that is its coefficient.
+def _lines(coefs: Floats, encoded: Floats, sources: Ints, signed: Bools) -> Floats:
+    """Return how widely each of the user's columns spreads the predictions, at each penalty.
 
-    `coefs` is (n_targets, n_parts, n_penalties), for the column's parts in `encoded`.
+    For a number and one target, that is the coefficient.
     """
-    covariance = encoded.T @ encoded / len(encoded)
-    variances = (coefs * (covariance @ coefs)).sum(axis=(0, 1))
-    return np.asarray(np.sqrt(variances.clip(0)) * (np.copysign(1, coefs[0, 0]) if signed else 1))
+    coefs = coefs.reshape(-1, len(sources), _N_PENALTIES)
+    covariance = encoded.T @ encoded / len(encoded) * np.equal.outer(sources, sources)
+    firsts = np.unique_all(sources).indices
+    variances = np.add.reduceat((coefs * (covariance @ coefs)).sum(axis=0), firsts)
+    signs = np.where(signed[:, None], coefs[0, firsts], 1)
+    return np.asarray(np.copysign(np.sqrt(variances.clip(0)), signs))
 
 
 def _chart(name: str, penalties: Floats, lines: Floats, y: Axis) -> Chart:
