@@ -178,3 +178,13 @@ def test_a_target_that_some_folds_hardly_see_still_gives_a_model(outcome):
     result, model, _ = compare(dataset_of(frame, task=task), effort="quick")
     assert result.score < 0.9
     assert len(model.predict(frame)) == 20
+
+
+def test_the_learner_of_a_huge_table_gets_a_sample_and_says_so(monkeypatch):
+    monkeypatch.setitem(EFFORTS, "quick", replace(EFFORTS["quick"], compared_cells=1))
+    x = np.random.default_rng(0).normal(size=7000)
+    result, model, _ = compare(
+        dataset_of({"x": x, "outcome": np.sin(3 * x)}), methods=["none"], effort="quick"
+    )
+    assert model.learner.rows.shape == (6000, 1)
+    assert result.notes == ["The saved model's learner was fitted on a sample of 6,000 rows."]

@@ -53,7 +53,7 @@ def assess(race: Race, everything: Training, effort: Effort) -> tuple[Assessment
 
 def _predict(candidate: Candidate, training: Training, rows: Ints, effort: Effort) -> NDArray[Any]:
     reduction = refit_reduction(candidate.plan, training, effort)
-    model = build_model(candidate, reduction, training)
+    model = build_model(candidate, reduction, training, effort)
     assert model.learner is not None
     cells = np.ix_(rows, reduction.columns(training.encoder, candidate.size))
     with blaming(candidate.plan.method):

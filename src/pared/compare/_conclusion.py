@@ -15,6 +15,11 @@ from pared.compare._refit import build_model, refit_reduction, refit_rows
 from pared.compare._training import Training
 from pared.model import Model
 
+_TOO_UNCERTAIN = (
+    "The scores are too uncertain to show that a smaller model would do as well, so the model "
+    "keeps all columns. More rows would help. To reduce it anyway, list --methods without 'none'."
+)
+
 
 class Conclusion(NamedTuple):
     winner: Candidate
@@ -38,24 +43,33 @@ def conclude(race: Race, everything: Training, effort: Effort) -> Conclusion:
     with warnings.catch_warnings(record=True) as raised:
         warnings.simplefilter("always", UserWarning)  # The saved model's trouble becomes a note.
         reduction = refit_reduction(winner.plan, everything, effort)
-        model = build_model(winner, reduction, everything)
+        model = build_model(winner, reduction, everything, effort)
     ranking = rank_columns(finished + dropped, (winner.plan, reduction), everything, effort)
 
-    notes = [*everything.dataset.notes, *_notes_on_rows(everything)]
-    if too_close_to_call(finished):
-        notes.append(
-            "The scores are too uncertain to show that a smaller model would do as well, so the "
-            "model keeps all columns. More rows would help. To reduce it anyway, list "
-            "--methods without 'none'."
-        )
-    if (n_fitted := refit_rows(winner.plan, everything, effort)) < len(everything.rows):
-        notes.append(
-            f"The saved model's {winner.plan.name} step was fitted on a sample of "
-            f"{n_fitted:,} rows, and its learner on all rows."
-        )
-    notes += [*ranking.notes, *(str(each.message) for each in raised)]
+    notes = [
+        *everything.dataset.notes,
+        *_notes_on_rows(everything),
+        *[_TOO_UNCERTAIN] * too_close_to_call(finished),
+        *_notes_on_samples(winner, model, everything, effort),
+        *ranking.notes,
+        *(str(each.message) for each in raised),
+    ]
     notes = list(dict.fromkeys(notes))
     return Conclusion(winner, model, chosen, baseline, finished, dropped, ranking, notes)
+
+
+def _notes_on_samples(
+    winner: Candidate, model: Model, everything: Training, effort: Effort
+) -> list[str]:
+    rows_of = {
+        f"{winner.plan.name} step": refit_rows(winner.plan, everything, effort),
+        "learner": effort.learner_rows(model.encoder.n_outputs),
+    }
+    return [
+        f"The saved model's {part} was fitted on a sample of {n_rows:,} rows."
+        for part, n_rows in rows_of.items()
+        if n_rows < len(everything.rows)
+    ]
 
 
 def _notes_on_rows(everything: Training) -> list[str]:

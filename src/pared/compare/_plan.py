@@ -12,6 +12,7 @@ MIN_SAMPLE_ROWS = 200
 # A method is skipped if even its smallest sample costs so many times its share.
 _MOST_OVERRUN = 3
 _EVERY_SIZE_UP_TO = 6
+_LEARNER_CELLS_PER_COMPARED = 6
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,12 @@ class Effort:
     compared_cells: int  # Likewise.
     method_seconds: float  # Of estimated cost, for all of one method's folds together.
     size_step: float  # The ratio between the sizes tried.
+
+    def learner_rows(self, n_encoded: int) -> int:
+        """Return the most rows for a model's learner, whose fit holds several copies of them."""
+        return _LEARNER_CELLS_PER_COMPARED * max(
+            self.compared_cells // n_encoded, 5 * MIN_SAMPLE_ROWS
+        )
 
     def sample_size(self, n_encoded: int) -> int:
         return max(min(self.compared_rows, self.compared_cells // n_encoded), 5 * MIN_SAMPLE_ROWS)

@@ -46,11 +46,14 @@ def refit_reduction(plan: Plan, training: Training, effort: Effort) -> Reduction
         return replace(plan, max_rows=refit_rows(plan, training, effort)).fit(training)
 
 
-def build_model(candidate: Candidate, reduction: Reduction, training: Training) -> Model:
+def build_model(
+    candidate: Candidate, reduction: Reduction, training: Training, effort: Effort
+) -> Model:
     """Put the learner behind the reduction. The model reads no column that it does not need."""
     dataset = training.dataset
     columns = reduction.columns(training.encoder, candidate.size)
     encoder = training.encoder.subset(columns)
+    training = training.sample(effort.learner_rows(encoder.n_outputs))
     with blaming(candidate.plan.method):
         fitted_map = reduction.map(training.encoder, candidate.size)
         coordinates = fitted_map(encoder(dataset.values[np.ix_(training.rows, columns)]))

@@ -58,4 +58,6 @@ def rebuild_model(
     plan = Plan(methods_named([method])[0], (size, largest_size), len(folds.rows))
     with single_threaded_blas():
         reduction = refit_reduction(plan, everything, EFFORTS[effort])
-        return build_model(Candidate(plan, size, n_neighbors), reduction, everything)
+        return build_model(
+            Candidate(plan, size, n_neighbors), reduction, everything, EFFORTS[effort]
+        )
