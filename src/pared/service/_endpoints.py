@@ -51,19 +51,16 @@ class Endpoint(NamedTuple):
 
 async def predict(service: Service, call: Call) -> bytes:
     """Predict a label or a number for each row."""
-    check_count(len(call.body.rows), "rows")
     return await service.predict(call.name, call.body.rows, call.options.stale)
 
 
 async def transform(service: Service, call: Call) -> bytes:
     """Give each row's reduced coordinates."""
-    check_count(len(call.body.rows), "rows")
     return await service.transform(call.name, call.body.rows, call.options.stale)
 
 
 async def neighbors(service: Service, call: Call) -> bytes:
     """Find each row's k nearest, among the learner's rows and the added examples."""
-    check_count(len(call.body.rows), "rows")
     return await service.neighbors(call.name, call.body.rows, call.options.stale, call.body.k)
 
 

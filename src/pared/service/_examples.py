@@ -13,7 +13,7 @@ _FAN_OUT = 256
 
 _Bucket: TypeAlias = dict[bytes, bytes]  # The cyclic collector has nothing to follow in one.
 View: TypeAlias = tuple[list[_Bucket], ...]
-NO_EXAMPLES: View = ([{}] * _FAN_OUT,) * _FAN_OUT
+NO_EXAMPLES: View = ([_Bucket()] * _FAN_OUT,) * _FAN_OUT
 
 
 class Examples:

@@ -9,7 +9,7 @@ from msgspec import Meta, Raw, Struct
 from pared.service._errors import ServiceError, TooLargeError, UnusableError
 from pared.table import Cell, RowError
 
-Body = TypeVar("Body")
+Body = TypeVar("Body", bound=Struct)
 
 MAX_JSON_BYTES = 8 * 2**20
 MAX_ROW_BYTES = 2**20
@@ -64,11 +64,23 @@ class Rollback(_Strict):
     version: int | None = None
 
 
+class _Object(Struct, gc=False):
+    pass
+
+
+class _Outline(Struct):
+    """Counts rows. Keeping each item of a flat list of millions would hold up the event loop."""
+
+    rows: list[_Object] = []
+
+
 def decode(body: bytes, shape: type[Body]) -> Body:
     try:
+        if len(body) > 2 * MAX_ROWS and issubclass(shape, Rows):  # A row takes two bytes or more.
+            check_count(len(msgspec.json.decode(body, type=_Outline).rows), "rows")
         return msgspec.json.decode(body, type=shape)
     except msgspec.ValidationError as error:
-        fields = ", ".join(f'"{field.name}"' for field in msgspec.structs.fields(shape))  # type: ignore[arg-type]
+        fields = ", ".join(f'"{name}"' for name in shape.__struct_fields__)
         raise UnusableError(f"{error!s:.300}. The body is an object with {fields}.") from error
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise ServiceError(f"The body is not JSON in UTF-8 ({error}).") from error
