@@ -9,7 +9,7 @@ from pared.raft import AsyncClient, Node, StateMachine
 from tests.processes import Processes
 
 
-def in_loop(test):
+def in_loop(test, runner=asyncio.run):
     """Run an async test, and fail it if the loop had to swallow an exception."""
 
     @functools.wraps(test)
@@ -21,7 +21,7 @@ def in_loop(test):
             async with asyncio.timeout(60):
                 await test(*args, **kwargs)
 
-        asyncio.run(main())
+        runner(main())
         assert swallowed == []
 
     return run

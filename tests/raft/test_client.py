@@ -2,13 +2,14 @@
 
 import asyncio
 import shutil
+from functools import partial
 
 import pytest
 
-from pared.raft import AsyncClient, ClusterTimeoutError, CommandError, RefusedError, Settings
+from pared.raft import AsyncClient, ClusterTimeoutError, CommandError, Node, RefusedError, Settings
 from pared.raft.net import MAX_COMMAND_BYTES, split_address
 from tests.processes import Processes
-from tests.raft.nodes import Cluster, in_loop, until
+from tests.raft.nodes import Cluster, Journal, in_loop, until
 
 
 def numbered(count, size=0):
@@ -259,3 +260,121 @@ async def test_closing_ends_the_calls_that_wait(address):
     assert {str(error) for error in errors} == {"The client was closed. Nothing was changed."}
     with pytest.raises(RuntimeError, match="closed"):
         client.execute(b"")
+
+
+def test_a_client_refuses_a_second_event_loop_instead_of_hanging(address):
+    client = AsyncClient(address, timeout=0.05)
+
+    async def call():
+        async with asyncio.timeout(5):
+            await client.execute(b"")
+
+    with pytest.raises(ClusterTimeoutError):
+        asyncio.run(call())
+    with pytest.raises(RuntimeError, match="another event loop"):
+        asyncio.run(call())
+
+
+@in_loop
+async def test_a_client_does_not_stray_into_a_cluster_that_took_a_members_address(tmp_path):
+    async with Cluster(tmp_path, "a") as cluster:
+        await cluster.client().execute(b"ours")
+        await cluster.crash("a")
+        cluster.addresses["a"] = cluster.free_address()
+        client = cluster.client([(await cluster.start("a")).address], timeout=1)
+        await cluster.leader()
+        await client.status()
+        async with Node(Journal(), tmp_path / "other", listen=cluster.founders["a"]) as other:
+            await other.client.execute(b"theirs")
+            await cluster.crash("a")
+            with pytest.raises(ClusterTimeoutError, match="another cluster"):
+                await client.execute(b"astray")
+            assert other.machine.lines == [b"theirs"]
+
+
+@in_loop
+async def test_a_retry_that_is_refused_may_have_run_before(tmp_path):
+    async with Cluster(tmp_path, "a") as cluster, Relay(cluster.addresses["a"]) as relay:
+        client = cluster.client([relay.address])
+        await client.execute(b"first")
+        relay.swallows = True
+        call = client.execute(bytes(2_000))
+        await until(lambda: len(cluster.nodes["a"].machine.lines) == 2)
+        await cluster.crash("a")
+        cluster.options["settings"] = Settings(max_request_bytes=1_000)
+        await cluster.start("a")
+        relay.swallows = False
+        with pytest.raises(ClusterTimeoutError, match=r"over the limit.*unknown"):
+            await call
+
+
+@in_loop
+async def test_short_outages_do_not_add_up_against_a_watch(tmp_path):
+    settings = Settings(election_ticks=2, heartbeat_ticks=1)
+    async with Cluster(tmp_path, "a", settings=settings) as cluster:
+        client = cluster.client(timeout=2)
+        watch = asyncio.create_task(client.watch(b"0"))
+        for _ in range(4):
+            await client.query(b"")
+            await asyncio.sleep(0.05)
+            await cluster.crash("a")
+            await asyncio.sleep(0.5)
+            await cluster.start("a")
+        await client.execute(b"line")
+        assert await watch == b"line"
+
+
+@in_loop
+async def test_a_watch_takes_bytes(address):
+    async with AsyncClient(address, timeout=0.1) as client:
+        with pytest.raises(TypeError, match="must be bytes, not str"):
+            await client.watch("text")
+
+
+@in_loop
+async def test_a_watch_can_be_cancelled_in_any_turn_of_the_search(tmp_path):
+    async with Node(Journal(), tmp_path, listen="127.0.0.1:0") as node:
+        await node.catch_up()
+        for turns in range(30):
+            async with AsyncClient(node.address) as client:
+                watch = asyncio.create_task(client.watch(b"0"))
+                for _ in range(turns):
+                    await asyncio.sleep(0)
+                watch.cancel()
+                await asyncio.wait([watch], timeout=5)
+                assert watch.cancelled()
+
+
+@in_loop
+async def test_large_answers_to_many_watches_are_spread_over_turns(tmp_path, monkeypatch):
+    monkeypatch.setattr("pared.raft.net._watches.TURN_ANSWER_BYTES", 100)
+    async with Cluster(tmp_path, "a") as cluster:
+        client, node, turns = cluster.client(), cluster.nodes["a"], []
+        flush, watch = node.driver.replica.flush, node.machine.watch
+        node.driver.replica.flush = lambda: turns.append(0) or flush()
+
+        def counted(look):
+            answer = look()
+            turns[-1] += answer is not None
+            return answer
+
+        node.machine.watch = lambda query: partial(counted, watch(query))
+        await client.execute(b"first")
+        held = asyncio.gather(*(client.watch(b"1") for _ in range(10)))
+        await client.query(b"")
+        await client.execute(bytes(100))
+        assert await held == [bytes(100)] * 10
+        assert await asyncio.gather(*(client.watch(b"1") for _ in range(10))) == await held
+        assert max(turns) == 1
+
+
+@in_loop
+async def test_two_backups_of_one_client_do_not_mix(tmp_path):
+    async with Cluster(tmp_path, "a") as cluster:
+        client, lines = cluster.client(), numbered(300, size=10_000)
+        await asyncio.gather(*map(client.execute, lines))
+        _, first = await client.backup()
+        await client.execute(b"later")
+        _, second = await client.backup()
+        assert [piece async for piece in first][299:] == lines[299:]
+        assert [piece async for piece in second] == [*lines, b"later"]

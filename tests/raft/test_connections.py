@@ -8,6 +8,7 @@ import stat
 
 import msgspec
 import pytest
+import uvloop
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -224,3 +225,14 @@ def test_a_client_needs_certificates_off_loopback(tmp_path):
         AsyncClient("a.example:7001")
     with pytest.raises(InputError, match=r"ca\.pem cannot be loaded"):
         AsyncClient(certs=tmp_path)
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        test_a_cluster_with_tls_serves_only_its_own_clients,
+        test_a_clients_certificate_cannot_act_as_a_peer_or_a_server,
+    ],
+)
+def test_tls_works_on_the_loop_of_node_processes(test, tmp_path, certs):
+    in_loop(test.__wrapped__, uvloop.run)(tmp_path, certs)

@@ -14,7 +14,7 @@ from prometheus_client import CollectorRegistry
 
 from pared._errors import InputError
 from pared.raft import ClusterTimeoutError, Node, RefusedError, Settings, StoppedError
-from pared.raft.net import NodeCollector, server_status
+from pared.raft.net import LoopThread, NodeCollector, make_certificates, server_status
 from pared.raft.storage import FileDisk
 from tests.raft.nodes import Cluster, Journal, in_loop, until
 
@@ -238,3 +238,62 @@ async def test_logs_and_metrics_show_role_term_lag_and_sync_time(tmp_path, caplo
         assert await asyncio.to_thread(read, "pared_raft_term") == term
         await until(lambda: f"{leader.id} leads in term {term}." in caplog.messages)
         await until(lambda: f"Cannot reach {gone.id}: nothing listens" in caplog.text)
+
+
+def test_a_blocking_node_refuses_to_be_driven_from_another_loop(tmp_path):
+    with Node(Journal(), tmp_path, listen=ANY_PORT) as node:
+        for method in node.catch_up, node.stop, node.wait_stopped:
+            with pytest.raises(RuntimeError, match="another event loop"):
+                asyncio.run(asyncio.wait_for(method(), 5))
+
+
+def test_a_node_that_is_interrupted_inside_a_command_goes_no_further(tmp_path):
+    class Interrupted(Journal):
+        def apply(self, command):
+            if command == b"interrupted":
+                raise KeyboardInterrupt
+            return super().apply(command)
+
+    async def interrupt():
+        await node.start()
+        node.client.execute(b"interrupted").add_done_callback(asyncio.Future.exception)
+        await asyncio.Future()
+
+    async def go_on():
+        with pytest.raises((RuntimeError, ClusterTimeoutError), match="KeyboardInterrupt"):
+            await node.client.execute(b"after a gap")
+        await node.stop()
+
+    node = Node(Interrupted(), tmp_path, listen=ANY_PORT)
+    with asyncio.Runner() as runner:
+        with pytest.raises(KeyboardInterrupt):
+            runner.run(interrupt())
+        runner.run(go_on())
+    assert node.machine.lines == []
+
+
+@in_loop
+async def test_a_start_without_the_certificates_that_it_needs_leaves_nothing_running(tmp_path):
+    make_certificates(tmp_path / "certs")
+    # This machine, in a spelling that is not taken for loopback.
+    options = {"listen": ANY_PORT, "peers": {"a": "127.1:1"}, "certs": tmp_path / "certs"}
+    async with Node(Journal(), tmp_path / "data", **options) as node:
+        await node.client.execute(b"kept")
+    for _ in range(2):
+        with pytest.raises(RefusedError, match="needs mutual TLS"):
+            await Node(Journal(), tmp_path / "data", listen=ANY_PORT).start()
+
+
+def test_a_call_that_races_with_closing_does_not_hang(monkeypatch):
+    thread, submit = LoopThread(), asyncio.run_coroutine_threadsafe
+    closer = threading.Thread(target=thread.close)
+
+    def submit_late(*arguments):
+        closer.start()
+        closer.join(0.1)
+        return submit(*arguments)
+
+    monkeypatch.setattr(asyncio, "run_coroutine_threadsafe", submit_late)
+    with pytest.raises(RuntimeError, match="client or node is closed"):
+        thread.run(asyncio.sleep(600))
+    closer.join()

@@ -5,6 +5,7 @@ import dataclasses
 import datetime
 import decimal
 import enum
+import functools
 import subprocess
 import sys
 import uuid
@@ -295,3 +296,65 @@ def test_the_golden_snapshot_and_call_still_open():
     assert run(machine.apply, call) == 5
     balances, log, kept = run(machine.query, encoded(Bank.everything))
     assert (balances, log, repr(kept)) == ({"x": 5}, ["x", "x"], repr(EVERY_KIND))
+
+
+@dataclasses.dataclass
+class Till(Replicated):
+    total: int = 0
+    LIMIT = 100
+
+    @command
+    def add(self, amount):
+        self.total += amount
+        return self.total
+
+    @command
+    def add_and_return_self(self, amount):
+        self.add(amount)
+        return self
+
+    @command
+    def keep_a_function(self):
+        self.function = print
+
+    @property
+    @query
+    def double(self):
+        return 2 * self.total
+
+
+def test_a_dataclass_with_a_property_and_a_plain_override_works(tmp_path):
+    class Rounding(Till):
+        def add(self, amount):
+            return super().add(round(amount))
+
+    with Node(till := Rounding(), tmp_path, listen=ANY_PORT) as node:
+        assert (till.add(2.2), till.double, till.total) == (2, 4, 2)
+        with pytest.raises(TypeError, match="The call has run, but"):
+            till.add_and_return_self(1)
+        with connect(Till, node.address) as remote:
+            assert (remote.double, remote.LIMIT) == (6, 100)
+            with pytest.raises(AttributeError, match="Only the servers have 'total'"):
+                _ = remote.total
+
+
+def test_callers_hear_why_their_node_stopped(tmp_path, caplog):
+    def work():
+        with Node(till := Till(), tmp_path, listen=ANY_PORT, settings=Settings(snapshot_bytes=999)):
+            till.keep_a_function()
+            while True:
+                till.add(1)
+
+    with pytest.raises((RuntimeError, TimeoutError), match=r"has stopped: .* cannot be replicated"):
+        work()
+    assert "cannot be replicated" in caplog.text
+
+
+def test_methods_that_would_be_confused_or_cached_are_refused():
+    def carelessly(method):
+        return lambda self: method(self)
+
+    with pytest.raises(TypeError, match=r"functools\.wraps"):
+        type("Decorated", (Replicated,), {"add": command(carelessly(Till.add))})
+    with pytest.raises(TypeError, match="cached_property"):
+        type("Cached", (Till,), {"half": functools.cached_property(lambda self: self.total / 2)})

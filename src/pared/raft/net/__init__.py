@@ -4,11 +4,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from pared.raft.net._addresses import DEFAULT_ADDRESS, is_loopback, split_address
-from pared.raft.net._client import AsyncClient, server_status
+from pared.raft.net._client import AsyncClient
 from pared.raft.net._errors import ClusterTimeoutError, CommandError, RefusedError
 from pared.raft.net._loop_thread import LoopThread
 from pared.raft.net._node import Node
 from pared.raft.net._remote import connect
+from pared.raft.net._server_status import server_status
 from pared.raft.net._wire import MAX_COMMAND_BYTES
 from pared.raft.replica import Status, StoppedError
 

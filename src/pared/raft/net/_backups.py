@@ -1,12 +1,12 @@
 """Frozen views of a leader's state machine, which clients pull a few pieces at a time."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from pared.raft._machine import StateMachine
 from pared.raft.net._lanes import Pacer
-from pared.raft.net._wire import AnyReply, Pieces
+from pared.raft.net._wire import Pieces, Respond
 from pared.raft.replica import Refused
 
 # A view keeps alive whatever has been overwritten since, so the oldest gives way.
@@ -15,44 +15,44 @@ MAX_BACKUPS = 2
 _REPLY_BYTES = 1 << 20
 _PIECE_OVERHEAD_BYTES = 64
 
-Respond = Callable[[AnyReply], None]
+Key = tuple[object, int]  # A caller, and its number for the backup.
 
 
 class Backups:
     def __init__(self, machine: StateMachine) -> None:
         self._machine = machine
-        self._views: dict[object, Iterator[bytes] | None] = {}  # None while it is not at rest.
+        self._views: dict[Key, Iterator[bytes] | None] = {}  # None while it is not at rest.
 
-    def expect(self, caller: object) -> None:
-        self._views.pop(caller, None)
-        self._views[caller] = None
+    def expect(self, key: Key) -> None:
+        self._views.pop(key, None)
+        self._views[key] = None
         if len(self._views) > MAX_BACKUPS:
             del self._views[next(iter(self._views))]
 
-    def begin(self, caller: object, respond: Respond) -> None:
-        if caller in self._views:
+    def begin(self, key: Key, respond: Respond) -> None:
+        if key in self._views:
             try:
-                self._views[caller] = Pacer()(self._machine.snapshot())
+                self._views[key] = Pacer()(self._machine.snapshot())
             except Exception as error:
                 respond(_failed(error))
                 return
-        self.go_on(caller, respond)
+        self.go_on(key, respond)
 
-    def go_on(self, caller: object, respond: Respond) -> None:
-        view = self._views.get(caller)
+    def go_on(self, key: Key, respond: Respond) -> None:
+        view = self._views.get(key)
         if view is None:
             respond(Refused(f"The backup gave way to later ones: {MAX_BACKUPS} can run at once."))
             return
-        self._views[caller] = None
+        self._views[key] = None
         taking = asyncio.get_running_loop().run_in_executor(None, _take_pieces, view)
-        taking.add_done_callback(partial(self._send, caller, view, respond))
+        taking.add_done_callback(partial(self._send, key, view, respond))
 
     def forget(self, caller: object) -> None:
-        self._views.pop(caller, None)
+        self._views = {key: view for key, view in self._views.items() if key[0] is not caller}
 
     def _send(
         self,
-        caller: object,
+        key: Key,
         view: Iterator[bytes],
         respond: Respond,
         taken: asyncio.Future[list[bytes]],
@@ -60,9 +60,9 @@ class Backups:
         error = taken.exception()
         respond(_failed(error) if error else Pieces(self._machine.kind, taken.result()))
         if error or not taken.result():
-            self.forget(caller)
-        elif caller in self._views:
-            self._views[caller] = view
+            self._views.pop(key, None)
+        elif key in self._views:
+            self._views[key] = view
 
 
 def _take_pieces(view: Iterator[bytes]) -> list[bytes]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import bisect
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,8 @@ TICK_SECONDS = 0.01
 SYNC_BUCKET_SECONDS = (0.00025, 0.001, 0.004, 0.016, 0.064, 0.25, 1.0, 4.0)
 
 OnReply = Callable[[Reply], None]
+
+_log = logging.getLogger("pared.raft")
 
 
 class Driver:
@@ -50,6 +53,8 @@ class Driver:
         self._timer.cancel()
         if not self.stopped.done():
             self.stopped.set_result(error)
+            if error is not None:  # Nobody need be waiting for this node.
+                _log.error("%s", error)
 
     async def close(self) -> None:
         """Wait for the disk's threads, after `stop`."""
@@ -100,6 +105,9 @@ class Driver:
         except StoppedError as error:
             self.stop(error)
             return
+        except BaseException as error:  # Such as Ctrl-C. Going on would skip the turn's commands.
+            self.stop(StoppedError(f"{self._identity.me.id} has stopped: {error!r} cut it short."))
+            raise
         for message in work.messages:
             self._send(message)
         for job in work.jobs:

@@ -39,6 +39,8 @@ class Line:
     ----------
     leader
         Who is at the other end, or None while there is nobody to ask.
+    why_closed
+        None until `close`.
     """
 
     def __init__(
@@ -54,6 +56,8 @@ class Line:
         self._on_found = on_found
         self._on_refused = on_refused
         self.leader: Leading | None = None
+        self.why_closed: str | None = None
+        self._origin = 0  # Of the cluster that a given address last spoke for.
         self._troubles: dict[str, str] = {}  # By address, since the last leader was found.
         self._channel: Channel | None = None
         self._pending: dict[int, OnReply] = {}
@@ -63,12 +67,11 @@ class Line:
         self._patience_ticks = _PATIENCE_TICKS
         self._address = ""
 
-    @property
-    def trouble(self) -> str:
-        """Why there may be no answer."""
+    def why_no_answer(self, seconds: float) -> str:
+        trouble = "; ".join(self._troubles.values()) or "no server has answered"
         if self.leader is not None:
-            return f"{self.leader.id} leads, but is busy, or lacks a majority or a working disk"
-        return "; ".join(self._troubles.values()) or "no server has answered"
+            trouble = f"{self.leader.id} leads, but is busy, or lacks a majority or a working disk"
+        return self.why_closed or f"No answer in {seconds:g} s: {trouble}."
 
     def seek(self) -> None:
         """Look for the leader, unless we have it or are looking."""
@@ -82,8 +85,8 @@ class Line:
             self._search = None
             self._drop()
 
-    async def close(self) -> None:
-        search = self._search
+    async def close(self, reason: str) -> None:
+        search, self.why_closed = self._search, reason
         self.rest()
         self._drop()
         await asyncio.gather(*filter(None, [search]), asyncio.sleep(0), return_exceptions=True)
@@ -159,7 +162,17 @@ class Line:
             self._channel = channel = await self._connect(address, self._on_tell, on_close)
             self.ask(Probe(), replies.put_nowait)
             reply = await replies.get()
-        return reply if isinstance(reply, Leading) and self._channel is channel else None
+        if not isinstance(reply, Leading) or self._channel is not channel:
+            return None
+        if not self._is_of_our_cluster(reply.origin):
+            raise RefusedError(f"{address} now belongs to another cluster.")
+        return reply
+
+    def _is_of_our_cluster(self, origin: int) -> bool:
+        """Only the given addresses say which that is: a learned one may have changed hands."""
+        if origin and (not self._origin or self._address in self._given):
+            self._origin = origin
+        return not origin or origin == self._origin
 
     def _settle(self, leader: Leading) -> None:
         self._addresses = self._given[:]
@@ -173,8 +186,9 @@ class Line:
         if type(reply) is NotLeader:
             self._follow(reply.address)
         elif type(reply) is Elsewhere:
-            self._learn(reply.addresses)
-            self._follow(reply.leader_address)
+            is_ours = self._is_of_our_cluster(reply.origin)
+            self._learn(reply.addresses if is_ours else [])
+            self._follow(reply.leader_address if is_ours else None)
         elif on_reply := self._pending.pop(tell.id, None):
             if type(reply) is not Leading:
                 self._patience_ticks = _PATIENCE_TICKS

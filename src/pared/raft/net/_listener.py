@@ -7,15 +7,13 @@ import socket
 import ssl
 from functools import partial
 
-import msgspec
-
 from pared.raft.net._addresses import split_address
 from pared.raft.net._complaints import Complaints
 from pared.raft.net._connection import Connection
 from pared.raft.net._identity import Identity
 from pared.raft.net._peers import Peers
 from pared.raft.net._reception import Reception
-from pared.raft.net._wire import MAX_COMMAND_BYTES, Ask, Hello, Welcome
+from pared.raft.net._wire import MAX_COMMAND_BYTES, Hello, Welcome, decode_ask
 
 MAX_CLIENTS = 10_000
 MAX_GREETINGS = 128
@@ -26,8 +24,6 @@ _RESERVED_FILES = 2 * MAX_GREETINGS + 128  # A node that cannot open its next se
 _AUDIT_TICKS = 25
 _ENVELOPE_BYTES = 1024
 _BACKLOG = 4096
-
-_decode = msgspec.msgpack.Decoder(Ask).decode
 
 
 def bind(address: str) -> socket.socket:
@@ -89,7 +85,9 @@ class Listener:
             client.close()
 
     async def close(self) -> None:
-        tasks = [self._accepting, *self._greetings]
+        self._accepting.cancel()
+        await asyncio.wait([self._accepting])  # Meanwhile the last greeting takes over its socket.
+        tasks = [*self._greetings]
         for task in tasks:
             task.cancel()
         for client in self.clients:
@@ -98,12 +96,14 @@ class Listener:
         self._socket.close()
 
     async def _accept(self) -> None:
-        loop = asyncio.get_running_loop()
         while True:
             if len(self._greetings) >= MAX_GREETINGS:
                 await self._make_room()
             try:
-                accepted, _ = await loop.sock_accept(self._socket)
+                accepted, _ = self._socket.accept()
+            except BlockingIOError:
+                await _readable(self._socket)
+                continue
             except OSError as error:
                 self._complaints.add(f"Cannot accept a connection: {error}.")
                 await asyncio.sleep(0.1)
@@ -122,12 +122,11 @@ class Listener:
             await asyncio.wait(self._greetings, return_when="FIRST_COMPLETED")
 
     async def _greet(self, accepted: socket.socket) -> None:
-        loop = asyncio.get_running_loop()
+        # Under TLS, uvloop returns a protocol of its own in place of this one.
+        loop, connection = asyncio.get_running_loop(), Connection(Hello)
         with contextlib.suppress(OSError), contextlib.ExitStack() as unless_admitted:
             async with asyncio.timeout(GREETING_SECONDS):
-                _, connection = await loop.connect_accepted_socket(
-                    partial(Connection, Hello), accepted, ssl=self._tls
-                )
+                await loop.connect_accepted_socket(lambda: connection, accepted, ssl=self._tls)
                 unless_admitted.callback(connection.close)
                 hello = await connection.greeting
             if hello is not None and self._admit(connection, hello):
@@ -150,12 +149,22 @@ class Listener:
                 partial(self._reception.serve, connection),
                 partial(self._leave, connection),
             )
-            connection.listen(_decode, serve, leave, self._max_frame_bytes)
+            connection.listen(decode_ask, serve, leave, self._max_frame_bytes)
         return refusal is None
 
     def _leave(self, client: Connection) -> None:
         self.clients.remove(client)
         self._reception.forget(client)
+
+
+async def _readable(listening: socket.socket) -> None:
+    """The loop's own `sock_accept` drops a socket that arrives just as it is cancelled."""
+    loop, is_readable = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(listening.fileno(), is_readable.set)
+    try:
+        await is_readable.wait()
+    finally:
+        loop.remove_reader(listening.fileno())
 
 
 def _affordable_clients() -> int:

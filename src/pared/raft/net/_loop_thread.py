@@ -8,6 +8,9 @@ from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
+_CLOSED = "The client or node is closed."
+_GONE = "The client or node has lost its thread, to a fork or a SystemExit. Make a new one."
+
 
 class LoopThread:
     """Runs coroutines for any number of threads, whose requests then share batches."""
@@ -16,6 +19,7 @@ class LoopThread:
         started: concurrent.futures.Future[asyncio.AbstractEventLoop] = concurrent.futures.Future()
         self._closing = asyncio.Event()
         self._is_closed = False
+        self._submitting = threading.RLock()  # A loop that is closing would lose the call.
 
         async def wait_for_close() -> None:
             started.set_result(asyncio.get_running_loop())
@@ -29,26 +33,31 @@ class LoopThread:
 
     def run(self, coroutine: Coroutine[Any, Any, Result]) -> Result:
         """Return a coroutine's result. If the caller is interrupted, it is cancelled."""
-        if problem := self._why_unusable():
+        try:
+            future = self._submit(coroutine)
+        except RuntimeError:
             coroutine.close()
-            raise RuntimeError(problem)
-        future = asyncio.run_coroutine_threadsafe(coroutine, self._loop)
+            raise
         try:
             return future.result()
+        except concurrent.futures.CancelledError:
+            raise RuntimeError(_CLOSED) from None
         finally:
             future.cancel()
 
     def close(self) -> None:
         if not self._is_closed and self._thread.is_alive():
-            self._is_closed = True
+            with self._submitting:
+                self._is_closed = True
             self._loop.call_soon_threadsafe(self._closing.set)
             self._thread.join()
 
-    def _why_unusable(self) -> str | None:
-        if self._is_closed:
-            return "The client or node is closed."
-        if not self._thread.is_alive():
-            return "A client or node does not survive a fork. Make a new one in this process."
+    def _submit(self, coroutine: Coroutine[Any, Any, Result]) -> concurrent.futures.Future[Result]:
         if threading.current_thread() is self._thread:
-            return "A blocking call on the node's own thread would wait for itself."
-        return None
+            raise RuntimeError("A blocking call on its own event loop would wait for itself.")
+        if not self._thread.is_alive():
+            raise RuntimeError(_CLOSED if self._is_closed else _GONE)
+        with self._submitting:
+            if self._is_closed:
+                raise RuntimeError(_CLOSED)
+            return asyncio.run_coroutine_threadsafe(coroutine, self._loop)

@@ -9,11 +9,7 @@ from typing import Generic, Self, TypeVar
 from pared.callables import noncopyable
 from pared.raft._machine import StateMachine
 from pared.raft.core import Settings
-from pared.raft.net._addresses import (
-    DEFAULT_ADDRESS,
-    join_address,
-    split_address,
-)
+from pared.raft.net._addresses import DEFAULT_ADDRESS, check_address, join_address, split_address
 from pared.raft.net._client import AsyncClient, checked_timeout
 from pared.raft.net._driver import Driver, OnReply
 from pared.raft.net._errors import ClusterTimeoutError
@@ -133,7 +129,7 @@ class Node(Generic[Machine]):
 
     async def catch_up(self, timeout: float | None = None) -> None:
         """Return once `machine` holds every write that was acknowledged before this call."""
-        server, seconds = self._started(), timeout or self._timeout
+        server, seconds = self._on_own_loop(), timeout or self._timeout
         try:
             async with asyncio.timeout(seconds) as limit:
                 await server.applied(await self._client.read_index())
@@ -153,11 +149,12 @@ class Node(Generic[Machine]):
             claimed = on_error.enter_context(bind(self.address))
             self.address = join_address(split_address(self.address)[0], claimed.getsockname()[1])
             replica, identity = await self._recover_in_thread(disk)
+            own_address = replica.status().addresses.get(self.id, self.address)
+            check_address(own_address, has_tls=self._setup.certs is not None)
             self._server = Server(
                 replica, self._machine, identity, claimed, self._setup, self._duties
             )
             self._resources = on_error.pop_all()
-        own_address = replica.status().addresses.get(self.id, self.address)
         self._client = OwnClient(
             self._server.reception,
             own_address,
@@ -170,15 +167,16 @@ class Node(Generic[Machine]):
     async def stop(self) -> None:
         """Hand over leadership, and release the port and the data directory."""
         if self._server is not None and self._closing is not None:
+            server = self._on_own_loop()
             try:
-                await self._server.hand_over()
+                await server.hand_over()
             finally:
-                self._server.driver.stop()
+                server.driver.stop()
             await asyncio.shield(self._closing)
 
     async def wait_stopped(self) -> None:
         """Return after `stop`, or raise `StoppedError` if a failing disk or the like came first."""
-        stopped = self.driver.stopped
+        stopped = self._on_own_loop().driver.stopped
         assert self._closing is not None
         await asyncio.shield(self._closing)
         if error := stopped.result():
@@ -199,6 +197,11 @@ class Node(Generic[Machine]):
             raise RuntimeError("The node has not started. Use it in `async with` or `with`.")
         return self._server
 
+    def _on_own_loop(self) -> Server:
+        if self.driver.stopped.get_loop() is not asyncio.get_running_loop():
+            raise RuntimeError("The node runs on another event loop. Use `async with` to await it.")
+        return self._started()
+
     async def _recover_in_thread(self, disk: FileDisk) -> tuple[Replica[OnReply], Identity]:
         arguments = disk, self._machine, self.address, self._pacer
         recovery = asyncio.ensure_future(asyncio.to_thread(self._setup.recover, *arguments))
@@ -217,4 +220,5 @@ class Node(Generic[Machine]):
             finally:
                 self._pacer.is_stopping = True
                 await server.close()
-                await self._client.close()
+                error = server.driver.stopped.result()
+                await self._client.close(str(error or f"{self.id} has stopped").rstrip(".") + ".")

@@ -14,13 +14,7 @@ from functools import partial
 from pared.raft.net._errors import ClusterTimeoutError, CommandError, RefusedError
 from pared.raft.net._line import Line
 from pared.raft.net._wire import MAX_COMMAND_BYTES, AnyReply, AnyRequest
-from pared.raft.replica import (
-    Answers,
-    Busy,
-    Failure,
-    Queries,
-    Refused,
-)
+from pared.raft.replica import Answers, Busy, Failure, Queries, Refused
 
 MAX_GROUP_BYTES = 256 << 10
 MAX_FLYING_BYTES = 3 << 20
@@ -28,6 +22,15 @@ MAX_FLYING_BYTES = 3 << 20
 # Counted for each item, so that the limits in bytes keep a session below 65,536 commands in flight.
 _ITEM_BYTES = 64
 BUSY_SECONDS = 0.005
+
+
+def check_item(item: bytes) -> None:
+    if type(item) is not bytes:
+        raise TypeError(f"A command or query must be bytes, not {type(item).__name__}.")
+    if len(item) > MAX_COMMAND_BYTES:
+        raise RefusedError(
+            f"{len(item):,} bytes are over the limit of {MAX_COMMAND_BYTES:,} for one request."
+        )
 
 
 class Group:
@@ -66,7 +69,7 @@ class Group:
         self.items, self.futures = [], []
 
 
-_FULL = Group(0, size_bytes=MAX_GROUP_BYTES)
+_FULL = Group(0, size_bytes=MAX_GROUP_BYTES + 1)
 
 
 class Outbox(abc.ABC):
@@ -86,15 +89,14 @@ class Outbox(abc.ABC):
         return not self._waiting and not self._flying
 
     def add(self, item: bytes) -> asyncio.Future[bytes]:
-        if type(item) is not bytes:
-            raise TypeError(f"A command or query must be bytes, not {type(item).__name__}.")
-        group, size_bytes = self._open, len(item) + _ITEM_BYTES
-        if group.size_bytes + size_bytes > MAX_GROUP_BYTES:
-            group = self._open_group(len(item))
+        group = self._open
+        if type(item) is not bytes or group.size_bytes + len(item) > MAX_GROUP_BYTES:
+            check_item(item)
+            group = self._open_group()
         future: asyncio.Future[bytes] = asyncio.Future(loop=self._loop)
         group.items.append(item)
         group.futures.append(future)
-        group.size_bytes += size_bytes
+        group.size_bytes += len(item) + _ITEM_BYTES
         return future
 
     def send(self) -> None:
@@ -139,11 +141,7 @@ class Outbox(abc.ABC):
     def _is_in_doubt(self, group: Group) -> bool:
         return False
 
-    def _open_group(self, item_bytes: int) -> Group:
-        if item_bytes > MAX_COMMAND_BYTES:
-            raise RefusedError(
-                f"{item_bytes:,} bytes are over the limit of {MAX_COMMAND_BYTES:,} for one request."
-            )
+    def _open_group(self) -> Group:
         self._on_work()
         self._loop = asyncio.get_running_loop()
         self._open = Group(time.monotonic() + self._timeout_seconds)
@@ -172,13 +170,20 @@ class Outbox(abc.ABC):
             if type(reply) is Answers:
                 group.answer(reply.answers)
             elif type(reply) is Refused:
-                group.fail(partial(RefusedError, reply.message))
+                self._on_refusal(group, reply.message)
             if group.items:
                 self._on_setback(reply)
             else:
                 self._land()
             if self._waiting:
                 self._send_soon(BUSY_SECONDS if type(reply) is Busy else 0)
+
+    def _on_refusal(self, group: Group, message: str) -> None:
+        group.sends -= 1  # This one had no effect, but a server with other limits may have had one.
+        if self._is_in_doubt(group):
+            group.fail(partial(ClusterTimeoutError, message, True))
+        else:
+            group.fail(partial(RefusedError, message))
 
     def _land(self) -> Group:
         self._flying_bytes -= self._flying[0].size_bytes

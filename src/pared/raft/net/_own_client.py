@@ -19,6 +19,7 @@ class OwnClient(AsyncClient):
         super().__init__([address], kind=kind, certs=certs, timeout=timeout)
         self._reception = reception
         self._own_address = address
+        self._loop = asyncio.get_running_loop()
 
     async def _connect(
         self, address: str, on_tell: Callable[[Tell], None], on_close: Callable[[], None]

@@ -24,6 +24,7 @@ from pared.raft.net._wire import (
     ReadIndex,
     Report,
     Reported,
+    Respond,
     Tell,
     Watch,
 )
@@ -31,8 +32,6 @@ from pared.raft.replica import Answers, Busy, Commands, Queries, Refused, Reply
 
 # An election is worth waiting for, but this server may be cut off from it.
 PROBE_WAIT_TICKS = 25
-
-Respond = Callable[[AnyReply], None]
 
 
 class Caller(Protocol):
@@ -50,7 +49,6 @@ class Reception:
         self._backups = Backups(machine)
         self._probes: dict[Caller, Respond] = {}
         self._ticks = 0
-        self._watched_index = 0
 
     def serve(self, caller: Caller, ask: Ask) -> None:
         respond, request = partial(_respond, caller, ask.id), ask.request
@@ -71,11 +69,11 @@ class Reception:
                 respond(Busy() if self._raft.leadership else self._replica.redirection())
             case Forget():
                 self._watches.forget(caller, ask.id)
-            case Backup(is_first=True):
-                self._backups.expect(caller)
-                self._after_read(respond, partial(self._backups.begin, caller, respond))
-            case Backup():
-                self._backups.go_on(caller, respond)
+            case Backup(True, number):
+                self._backups.expect((caller, number))
+                self._after_read(respond, partial(self._backups.begin, (caller, number), respond))
+            case Backup(_, number):
+                self._backups.go_on((caller, number), respond)
             case Change():
                 self._change(request, respond)
             case _:
@@ -95,13 +93,10 @@ class Reception:
         state = self._raft.state
         if self._probes and state.leader is not None:
             self._answer_probes()
-        if not self._watches.count:
-            return
         if self._raft.leadership is None:
-            self._watches.end_all(self._replica.redirection())
-        elif self._watched_index != state.applied_index:
-            self._watched_index = state.applied_index
-            self._watches.look()
+            self._watches.end_all(self._replica.redirection)
+        else:
+            self._watches.after_turn(state.applied_index)
 
     def _is_up_to_date(self) -> bool:
         """Return whether we lead, and have applied all that our predecessors did."""
@@ -126,7 +121,7 @@ class Reception:
         addresses = [member.address for member in configuration.members.values()]
         addresses += self._peers.announced.values()
         if self._raft.leadership is None:
-            return Elsewhere(self._replica.redirection().address, addresses)
+            return Elsewhere(self._replica.redirection().address, addresses, configuration.origin)
         return Leading(state.me.id, configuration.origin, addresses)
 
     def _read_index(self, respond: Respond) -> None:

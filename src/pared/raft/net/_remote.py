@@ -9,7 +9,7 @@ from pared.raft.net._client import AsyncClient
 from pared.raft.net._errors import CommandError
 from pared.raft.net._loop_thread import LoopThread
 from pared.raft.net._tls import Certs
-from pared.raft.replicated import Call, Calls, Replicated, kind_of, route_calls
+from pared.raft.replicated import Call, Calls, Replicated, kind_of, stand_in
 
 Instance = TypeVar("Instance", bound=Replicated)
 
@@ -44,8 +44,7 @@ class Connected(Generic[Instance]):
     def __init__(self, cls: type[Instance], client: AsyncClient) -> None:
         self._client = client
         self._remote = Remote(cls, lambda: client)
-        self._instance = Replicated.__new__(cls)
-        route_calls(self._instance, self._remote)
+        self._instance = stand_in(cls, self._remote)
 
     async def __aenter__(self) -> Instance:
         return self._instance

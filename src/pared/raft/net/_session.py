@@ -21,17 +21,16 @@ from pared.raft.replica import (
 class CommandOutbox(Outbox):
     def __init__(self, line: Line, timeout_seconds: float, on_work: Callable[[], None]) -> None:
         super().__init__(line, timeout_seconds, on_work)
+        self._origin: int | None = None
         self._session: int | None = None
         self._is_opening = False
         self._next_serial = 0
 
-    def end_session(self) -> None:
-        """Go on without the session, failing every command that may have run under it."""
-        self._session, self._next_serial = None, 0
-        for group in self._waiting:
-            if group.sends:
-                group.fail(partial(ClusterTimeoutError, "The session has expired.", True))
-        self._waiting = deque(group for group in self._waiting if not group.sends)
+    def enter_cluster(self, origin: int) -> None:
+        """One that was founded again, or restored, has given our session's number to another."""
+        if origin != self._origin:
+            self._origin = origin
+            self._end_session()
 
     def close_session(self) -> None:
         if self._session is not None and self._line.leader is not None:
@@ -68,4 +67,12 @@ class CommandOutbox(Outbox):
                 group.sends -= 1
         super()._on_setback(reply)
         if has_expired:
-            self.end_session()
+            self._end_session()
+
+    def _end_session(self) -> None:
+        """Go on without the session, failing every command that may have run under it."""
+        self._session, self._next_serial = None, 0
+        for group in self._waiting:
+            if group.sends:
+                group.fail(partial(ClusterTimeoutError, "The session has expired.", True))
+        self._waiting = deque(group for group in self._waiting if not group.sends)

@@ -1,16 +1,19 @@
 """Questions that a leader holds until its state machine has an answer."""
 
+from collections import defaultdict
 from collections.abc import Callable
 
 from pared.raft._machine import StateMachine
-from pared.raft.net._wire import AnyReply, Seen
-from pared.raft.replica import Refused, failure_of
+from pared.raft.net._wire import AnyReply, Respond, Seen
+from pared.raft.replica import Failure, Refused, failure_of
 
 MAX_WATCHES = 10_000
 MAX_WATCH_BYTES = 64 << 10
 
+# One large change would otherwise be copied for all its watchers at once.
+TURN_ANSWER_BYTES = 16 << 20
+
 Look = Callable[[], bytes | None]
-Respond = Callable[[AnyReply], None]
 
 
 class Watches:
@@ -19,15 +22,14 @@ class Watches:
     def __init__(self, machine: StateMachine) -> None:
         self._machine = machine
         self._held: dict[tuple[object, int], tuple[Look, Respond]] = {}  # By caller and id.
-
-    @property
-    def count(self) -> int:
-        return len(self._held)
+        self._ids: defaultdict[object, set[int]] = defaultdict(set)  # By caller.
+        self._looked_index: int | None = None  # None while some have yet to look there.
+        self._room_bytes = TURN_ANSWER_BYTES
 
     def add(self, caller: object, id: int, query: bytes, respond: Respond) -> None:
         if len(query) > MAX_WATCH_BYTES:
             respond(Refused(f"A watch's query is over the limit of {MAX_WATCH_BYTES:,} bytes."))
-        elif self.count >= MAX_WATCHES:
+        elif len(self._held) >= MAX_WATCHES:
             respond(Refused(f"The leader holds {MAX_WATCHES:,} watches, which is its limit."))
         else:
             try:
@@ -35,32 +37,43 @@ class Watches:
             except Exception as error:
                 respond(Seen(failure_of(error)))
             else:
-                if not _answer(look, respond):
+                if not self._answer(look, respond):
                     self._held[caller, id] = look, respond
+                    self._ids[caller].add(id)
 
-    def look(self) -> None:
-        for key in [key for key, watch in self._held.items() if _answer(*watch)]:
-            del self._held[key]
+    def after_turn(self, applied_index: int) -> None:
+        self._room_bytes = TURN_ANSWER_BYTES
+        if self._held and self._looked_index != applied_index:
+            self._looked_index = applied_index
+            for key in [key for key, watch in self._held.items() if self._answer(*watch)]:
+                self.forget(*key)
 
     def forget(self, caller: object, id: int) -> None:
-        self._held.pop((caller, id), None)
+        if self._held.pop((caller, id), None):
+            self._ids[caller].remove(id)
 
     def forget_all(self, caller: object) -> None:
-        for key in [key for key in self._held if key[0] is caller]:
-            del self._held[key]
+        for id in self._ids.pop(caller, ()):
+            del self._held[caller, id]
 
-    def end_all(self, reply: AnyReply) -> None:
-        held, self._held = self._held, {}
-        for _, respond in held.values():
-            respond(reply)
+    def end_all(self, reply: Callable[[], AnyReply]) -> None:
+        while self._held:
+            (caller, id), (_, respond) = self._held.popitem()
+            self._ids[caller].remove(id)
+            respond(reply())
 
-
-def _answer(look: Look, respond: Respond) -> bool:
-    try:
-        answer = look()
-    except Exception as error:
-        respond(Seen(failure_of(error)))
-        return True
-    if answer is not None:
+    def _answer(self, look: Look, respond: Respond) -> bool:
+        if self._room_bytes <= 0:
+            self._looked_index = None
+            return False
+        try:
+            answer: bytes | Failure | None = look()
+            if answer is None:
+                return False
+            if type(answer) is not bytes:
+                raise TypeError(f"An answer must be bytes, not {type(answer).__name__}.")
+        except Exception as error:
+            answer = failure_of(error)
+        self._room_bytes -= len(answer)
         respond(Seen(answer))
-    return answer is not None
+        return True

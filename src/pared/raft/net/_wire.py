@@ -1,5 +1,8 @@
 """What goes over a connection: a greeting each way, then peers' messages or clients' requests."""
 
+from collections.abc import Callable
+
+import msgspec
 from msgspec import Struct
 
 from pared.raft.core import Peer
@@ -47,6 +50,7 @@ class Elsewhere(_Tagged, frozen=True):
 
     leader_address: str | None
     addresses: list[str]
+    origin: int = 0  # Until it has heard from a leader.
 
 
 class Report(_Tagged, frozen=True):
@@ -82,9 +86,10 @@ class Forget(_Tagged, frozen=True):
 
 
 class Backup(_Tagged, frozen=True):
-    """Freezes a view for this connection or, after that, asks for its next pieces."""
+    """Freezes a view under a client's own `number` or, after that, asks for its next pieces."""
 
     is_first: bool
+    number: int = 0
 
 
 class Pieces(_Tagged, frozen=True):
@@ -96,6 +101,7 @@ class Pieces(_Tagged, frozen=True):
 
 AnyRequest = Request | Probe | Report | ReadIndex | Watch | Forget | Backup
 AnyReply = Reply | Leading | Elsewhere | Reported | Index | Seen | Pieces
+Respond = Callable[[AnyReply], None]
 
 
 class Ask(Struct, frozen=True, array_like=True, gc=False):
@@ -106,3 +112,7 @@ class Ask(Struct, frozen=True, array_like=True, gc=False):
 class Tell(Struct, frozen=True, array_like=True, gc=False):
     id: int
     reply: AnyReply
+
+
+decode_ask = msgspec.msgpack.Decoder(Ask).decode
+decode_tell = msgspec.msgpack.Decoder(Tell).decode

@@ -2,7 +2,15 @@
 
 from pared.raft.replicated._adapter import state_machine_of
 from pared.raft.replicated._calls import Calls
-from pared.raft.replicated._replicated import Call, Replicated, command, kind_of, query, route_calls
+from pared.raft.replicated._replicated import (
+    Call,
+    Replicated,
+    command,
+    kind_of,
+    query,
+    route_calls,
+    stand_in,
+)
 
 __all__ = [
     "Call",
@@ -12,5 +20,6 @@ __all__ = [
     "kind_of",
     "query",
     "route_calls",
+    "stand_in",
     "state_machine_of",
 ]

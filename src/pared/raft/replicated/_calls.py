@@ -43,7 +43,7 @@ class Calls:
     ) -> bytes:
         """Return the outcome of a call, which is the same on every server whatever it raises."""
         try:
-            return _encode(_Outcome(Packer(self.classes).pack(self._run(methods, target, encoded))))
+            return self._returned(self._run(methods, target, encoded))
         except MemoryError:
             raise
         except SystemExit as error:  # It would end every server, and again at each start.
@@ -70,6 +70,12 @@ class Calls:
         split = len(arguments) - len(call.keywords)
         keywords = dict(zip(call.keywords, arguments[split:], strict=True))
         return methods[call.name](target, *arguments[:split], **keywords)
+
+    def _returned(self, result: object) -> bytes:
+        try:
+            return _encode(_Outcome(Packer(self.classes).pack(result)))
+        except (TypeError, ValueError) as error:
+            raise TypeError(f"The call has run, but its result cannot be sent. {error}") from None
 
     def _failed(self, error: Exception) -> bytes:
         try:

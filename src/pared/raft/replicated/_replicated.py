@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Concatenate, NamedTuple, ParamSpec, Self, TypeVar
 
 Instance = TypeVar("Instance", bound="Replicated")
@@ -53,8 +53,7 @@ class Replicated:
 
     def __init_subclass__(cls, kind: str | None = None, **options: Any) -> None:
         super().__init_subclass__(**options)
-        if vars(cls).get("__slots__"):
-            raise TypeError(f"{cls.__name__} cannot have __slots__: snapshots would miss them.")
+        _check_definition(cls)
         cls._pared_kind = kind or cls._pared_kind or cls.__name__
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
@@ -103,10 +102,54 @@ def is_routed(instance: Replicated) -> bool:
 
 def marked_methods(cls: type[Replicated], *, is_command: bool) -> dict[str, Callable[..., Any]]:
     """Return the commands or the queries, as they were written."""
-    marks = (
-        vars(each).get("_pared_mark") for _, each in inspect.getmembers(cls, inspect.isfunction)
-    )
-    return {method.__name__: method for method, flag in filter(None, marks) if flag is is_command}
+    return {method.__name__: method for method, flag in _marks(cls) if flag is is_command}
+
+
+def stand_in(cls: type[Instance], route: Route) -> Instance:
+    """Return an object that has a class's methods and constants, and none of its state."""
+
+    def refuser(name: str) -> property:
+        def refuse(self: Replicated) -> None:
+            raise AttributeError(f"Only the servers have {name!r}. Read it through a @query.")
+
+        return property(refuse)
+
+    # A value in the class's body is only where the state starts.
+    hidden = {
+        name: refuser(name)
+        for name, value in inspect.getmembers(cls)
+        if not (name.startswith(("__", "_pared_")) or name.isupper())
+        and not (callable(value) or hasattr(value, "__get__"))
+    }
+    instance: Instance = Replicated.__new__(type(cls.__name__, (cls,), hidden))
+    route_calls(instance, route)
+    return instance
+
+
+def _marks(cls: type) -> Iterator[tuple[Callable[..., Any], bool]]:
+    """Yield those of bases first, which an unmarked override can still reach by `super()`."""
+    for base in reversed(cls.__mro__):
+        for member in vars(base).values():
+            function = member.fget if isinstance(member, property) else member
+            if inspect.isfunction(function) and (mark := vars(function).get("_pared_mark")):
+                yield mark
+
+
+def _check_definition(cls: type) -> None:
+    if vars(cls).get("__slots__"):
+        raise TypeError(f"{cls.__name__} cannot have __slots__: snapshots would miss them.")
+    if any(isinstance(member, functools.cached_property) for member in vars(cls).values()):
+        raise TypeError(
+            f"{cls.__name__} cannot have a cached_property: reading it would change one server's "
+            "state. Use a property."
+        )
+    for method, _ in _marks(cls):
+        if not any(name.endswith(method.__name__) for name in dir(cls)):  # `__x` is `_Class__x`.
+            raise TypeError(
+                f"A command or query of {cls.__name__} calls itself {method.__name__!r}, and the "
+                "log tells them apart by name. Write it with `def`, and let its decorators use "
+                "functools.wraps."
+            )
 
 
 def _routed(method: Callable[..., Any], *, is_command: bool) -> Callable[..., Any]:
