@@ -5,6 +5,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import msgspec
 import pytest
 
 from pared.kv import (
@@ -230,3 +231,18 @@ def test_with_no_server_calls_time_out(tmp_path):
         for call in lambda: kv.get("k"), lambda: kv.watch("k"), lambda: kv.grant(1):
             with pytest.raises(ClusterTimeoutError, match="Nothing was changed"):
                 call()
+
+
+@in_loop
+async def test_a_watch_with_a_drained_buffer_survives_a_deposed_leaders_answer(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(_watch, "MAX_BUFFERED_BYTES", 1)
+    async with StoreNode(tmp_path, listen="127.0.0.1:0") as node, AsyncClient(node) as kv:
+        await kv.put("k", b"1")
+        watch = kv.watch("k", after=0)
+        assert (await anext(watch)).value == b"1"
+        stale, honest = [msgspec.msgpack.encode([0, None])], node.machine.watch
+        node.machine.watch = lambda query: stale.pop if stale else honest(query)
+        await kv.put("k", b"2")
+        assert await watch.get(timeout=5) == Event("k", b"2", 2)

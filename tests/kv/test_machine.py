@@ -163,6 +163,16 @@ def test_expiry_cannot_overtake_a_renewal():
     assert store.query(encode(Get("k"))) == b""
 
 
+def test_the_number_of_leases_is_limited(tiny_parts, monkeypatch):
+    monkeypatch.setattr(_leases, "MAX_LEASES", 20)
+    store = Store()
+    assert [run(store, Grant(1)) for _ in range(21)] == [*range(1, 21), "LimitError"]
+    store = restored(store.snapshot())
+    assert run(store, Grant(1)) == "LimitError"
+    run(store, Expire(7, renewals=0))
+    assert run(store, Grant(1)) == 21
+
+
 def test_a_watch_behind_the_history_is_told_so(tiny_parts):
     store = Store()
     for _ in range(200):

@@ -4,7 +4,7 @@ from pared._errors import InputError
 
 
 class LimitError(InputError):
-    """A key, value, number or transaction is of the wrong type or size. Nothing changed."""
+    """Something in a call is of the wrong type, or past a limit. Nothing changed."""
 
 
 class NotANumberError(InputError):

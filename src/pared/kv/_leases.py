@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pared.kv._errors import LeaseLostError, LimitError
-from pared.kv._requests import MAX_LEASE_KEYS
+from pared.kv._requests import MAX_LEASE_KEYS, MAX_LEASES
 from pared.kv._tree import Tree
 
 _TERMS = struct.Struct(">dQQ")
@@ -38,6 +38,10 @@ class Leases:
         return [name[_ID_DIGITS:] for name, _ in self.attached.scan(_name(lease))]
 
     def grant(self, seconds: float) -> int:
+        if self.terms.count() >= MAX_LEASES:
+            raise LimitError(
+                f"The store has {MAX_LEASES:,} leases, which is its limit. Let keys share one."
+            )
         self.granted += 1
         self._set(self.granted, seconds, 0, 0)
         return self.granted

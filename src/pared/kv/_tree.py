@@ -20,6 +20,9 @@ class Tree:
         self._bounds: list[str] = []  # Leaf i + 1 begins at bound i.
         self._is_frozen = [False]  # Such a leaf is copied before it is changed.
 
+    def count(self) -> int:
+        return sum(map(len, self._leaves))
+
     def get(self, key: str) -> bytes:
         return self._leaves[bisect_right(self._bounds, key)].get(key, ABSENT)
 

@@ -87,12 +87,12 @@ class Feed:
             self._error = error
 
     async def _take(self, answer: bytes) -> None:
+        if not self._events:
+            self._buffered_bytes = 0
         found = _decode(answer)
         if found.changes is None:
             await self._raise_if_stranded(found.revision)
             return
-        if not self._events:
-            self._buffered_bytes = 0
         if found.changes:
             self._buffered_bytes += len(answer) + _EVENT_OVERHEAD_BYTES * len(found.changes)
             self._events += [Event(key, value_of(record), at) for key, at, record in found.changes]
