@@ -59,7 +59,8 @@ class History:
             is_counter = key.startswith("counter")
             if is_counter and operations[-1].output > sum(not it.is_read for it in operations):
                 found.append(f"{key} was incremented more often than it was asked to be")
-            in_likely_order = sorted(operations, key=lambda operation: operation.returned)
+            relevant = operations if is_counter else _without_unseen_doubts(operations)
+            in_likely_order = sorted(relevant, key=lambda operation: operation.returned)
             model = (0, _counter) if is_counter else (b"", _register)
             if not is_linearizable(in_likely_order, *model, max_states=1_000_000):
                 found.append(f"{key} is not linearizable")
@@ -116,6 +117,22 @@ class History:
             values = await asyncio.gather(*map(kv.get, self.written_once))
         pairs = zip(self.written_once, values, strict=True)
         return [key for key, value in pairs if value != key.encode() + FILLER]
+
+
+def _without_unseen_doubts(operations):
+    """Spare the search, which doubles with each write of unknown outcome.
+
+    Values are unique, so such a write explains nothing unless it was read, and then it was over
+    when that read returned.
+    """
+    first_read = {it.output: it.returned for it in reversed(operations) if it.is_read}
+    return [
+        it._replace(returned=max(it.called, first_read[it.input]))
+        if it.returned == math.inf
+        else it
+        for it in operations
+        if it.returned < math.inf or it.input in first_read
+    ]
 
 
 def _counter(count, operation):

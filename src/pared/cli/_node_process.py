@@ -49,19 +49,10 @@ async def _serve(options: NodeOptions, machine: StateMachine, companion: Compani
     with _metrics(options.metrics) as expose:
         async with node, companion(node):
             expose(node)
-            _say_hello(node, options)
+            _log.info("%s listens at %s, with its data in %s.", node.id, node.address, options.data)
             node.driver.stopped.add_done_callback(lambda _: should_end.set())
             node.driver.stopped.add_done_callback(lambda _: _say_farewell(node))
             await should_end.wait()
-
-
-def _say_hello(node: Node[Any], options: NodeOptions) -> None:
-    _log.info("%s listens at %s, with its data in %s.", node.id, node.address, options.data)
-    known = node.status().addresses.get(node.id, node.address)
-    if known not in (node.address, options.peers.get(node.id)):
-        _log.warning(
-            "Its cluster knows %s at %s, and sends peers and clients there.", node.id, known
-        )
 
 
 def _say_farewell(node: Node[Any]) -> None:
