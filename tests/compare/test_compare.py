@@ -107,12 +107,22 @@ def standing(method, score, error, footprint, noise=0.01):
 
 def test_the_smallest_within_one_error_of_the_best_is_chosen():
     field = [
-        standing("none", 0.90, 0.02, footprint=20),
+        standing("nca", 0.90, 0.02, footprint=20),
         standing("pca", 0.885, 0.001, footprint=6),
         standing("mds", 0.89, 0.001, footprint=6),
         standing("lle", 0.87, 0.5, footprint=2),
     ]
     assert choose(field).method == "mds"
+
+
+def test_a_wide_error_does_not_excuse_a_loss_against_all_columns():
+    field = [
+        standing("none", 0.87, 0.04, footprint=160),
+        standing("lasso", 0.865, 0.04, footprint=40),
+        standing("gain", 0.85, 0.04, footprint=10),
+    ]
+    assert choose(field).method == "lasso"
+    assert choose(field[1:]).method == "gain"
 
 
 @pytest.mark.parametrize(("plain", "winner"), [(0.7, "none"), (0.4, "lasso")])

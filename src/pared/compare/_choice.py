@@ -11,6 +11,8 @@ from pared.compare._plan import Plan
 _CLEAR_MARGIN = 2.5
 # Scores as uncertain as this cannot show that a reduction loses nothing.
 _TOO_NOISY = 0.06
+# Of the score of all columns. A few outliers widen every error, yet hurt all candidates alike.
+_MOST_GIVEN_UP = 0.01
 
 
 class Candidate(NamedTuple):
@@ -56,5 +58,7 @@ def choose(field: Sequence[Standing]) -> Standing:
     if too_close_to_call(field):
         field = [each for each in field if each.method == "none"]
     best = best_of(field)
-    close = [each for each in field if each.score >= best.score - best.error]
+    floors = [each.score - _MOST_GIVEN_UP for each in field if each.method == "none"]
+    floor = max([best.score - best.error, *floors])
+    close = [each for each in field if each.score >= floor]
     return min(close, key=lambda each: (each.footprint, -each.score))

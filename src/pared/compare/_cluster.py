@@ -51,7 +51,7 @@ def cluster_runner(address: str, design: Design) -> Iterator[Runner]:
                     client.unregister_worker_plugin(name)
         except (OSError, CancelledError, distributed.KilledWorker) as error:
             raise InputError(
-                f"The Dask cluster at {address} failed ({error}). "
+                f"The Dask cluster at {address} failed ({str(error) or 'it went away'}). "
                 "See its logs, or leave out --scheduler."
             ) from error
 
@@ -77,9 +77,8 @@ def _await_worker(client: Any, address: str) -> None:
 
 
 def _check_versions(client: Any) -> None:
-    for worker, theirs in client.run(
-        importlib.metadata.version, "pared", on_error="return"
-    ).items():
+    versions = client.run(importlib.metadata.version, "pared", on_error="return")
+    for worker, theirs in versions.items():
         # An OSError is that of a worker that has just gone.
         if theirs != _VERSION and not isinstance(theirs, OSError):
             found = f"pared {theirs}" if isinstance(theirs, str) else "no pared"

@@ -60,7 +60,7 @@ def isomap(s: Shape) -> float:
 
 def lle(s: Shape) -> float:
     mapping = 1.7e-5 * s.mapped_rows + 1e-7 * s.mapped_cells + 1.3e-11 * s.pairs * s.encoded
-    return 0.007 + 4e-8 * s.rows**2 + mapping
+    return 0.007 + 8e-8 * s.rows**2 + mapping
 
 
 def nca(s: Shape) -> float:

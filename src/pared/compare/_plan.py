@@ -10,7 +10,7 @@ from pared.compare._training import Training
 
 MIN_SAMPLE_ROWS = 200
 # A method is skipped if even its smallest sample costs so many times its share.
-_MOST_OVERRUN = 3
+_MOST_OVERRUN = 6
 _EVERY_SIZE_UP_TO = 6
 _LEARNER_CELLS_PER_COMPARED = 6
 
@@ -34,8 +34,8 @@ class Effort:
 
 
 EFFORTS = {
-    "quick": Effort(500, 5_000, 2_000_000, method_seconds=1, size_step=2),
-    "normal": Effort(3_000, 20_000, 10_000_000, method_seconds=3, size_step=1.5),
+    "quick": Effort(500, 5_000, 2_000_000, method_seconds=0.8, size_step=2),
+    "normal": Effort(3_000, 20_000, 10_000_000, method_seconds=2, size_step=1.5),
     "thorough": Effort(20_000, 100_000, 100_000_000, method_seconds=60, size_step=1.25),
 }
 
