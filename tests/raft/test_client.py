@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -129,10 +130,12 @@ async def test_a_timeout_says_whether_the_outcome_is_unknown(tmp_path):
 
 @in_loop
 async def test_a_timeout_says_what_was_found(address):
-    async with AsyncClient(address, timeout=0.2) as client:
-        for call in client.execute, client.query, client.watch:
+    async with AsyncClient(address, timeout=1) as client:
+        for call in asyncio.as_completed(
+            [client.execute(b""), client.query(b""), client.watch(b"")]
+        ):
             with pytest.raises(TimeoutError, match=f"nothing listens at {address}. Nothing was"):
-                await call(b"")
+                await call
 
 
 @in_loop
@@ -309,16 +312,17 @@ async def test_a_retry_that_is_refused_may_have_run_before(tmp_path):
 
 
 @in_loop
-async def test_short_outages_do_not_add_up_against_a_watch(tmp_path):
-    settings = Settings(election_ticks=2, heartbeat_ticks=1)
-    async with Cluster(tmp_path, "a", settings=settings) as cluster:
-        client = cluster.client(timeout=2)
+async def test_short_outages_do_not_add_up_against_a_watch(tmp_path, monkeypatch):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr("pared.raft.net._inquiries.time", clock)
+    async with Cluster(tmp_path, "a") as cluster:
+        client = cluster.client(timeout=30)
         watch = asyncio.create_task(client.watch(b"0"))
-        for _ in range(4):
+        for _ in range(2):
             await client.query(b"")
-            await asyncio.sleep(0.05)
             await cluster.crash("a")
-            await asyncio.sleep(0.5)
+            await until(lambda: client._inquiries._seekers)
+            clock.now += 20
             await cluster.start("a")
         await client.execute(b"line")
         assert await watch == b"line"
