@@ -18,6 +18,14 @@ from benchmarks import survey
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "benchmarks.md"
 HEADER = "| Case | Peer ms | pared ms | Ratio |\n|---|--:|--:|--:|\n"
+INTRODUCTION = """\
+## Untuned inputs
+
+`python -m benchmarks.survey` times the estimators on small, wide, sparse, tied and single rows,
+beside their peers in one process, and checks that the results agree. A time is the shortest in
+0.2 s of runs, so it varies more than those below. Patterns pick cases; `--record` rewrites this.
+
+"""
 RECORDED_ROWS = 12
 MAX_RUNS = 30
 # Longer than idle BLAS threads spin, or one contender's would slow every run of the next.
@@ -74,6 +82,13 @@ def summary(timings):
     )
 
 
+def record(timings):
+    """Write the docs page's section, in place of the last or else before the long table."""
+    section = f"{INTRODUCTION}{summary(timings)}\n"
+    last = r"(## Untuned inputs\n.*?)?(?=## Estimators and functions)"
+    PAGE.write_text(re.sub(last, section, PAGE.read_text(), count=1, flags=re.DOTALL))
+
+
 def main():
     parser = argparse.ArgumentParser("python -m benchmarks.survey", description=__doc__)
     parser.add_argument("patterns", nargs="*", default=["*"], help="names, such as 'PCA.fit *'")
@@ -97,8 +112,7 @@ def main():
         print(timings[-1].row(), end="", flush=True)
     print(f"\n{summary(timings)}", end="")
     if options.record:
-        last_record = r"Of \d+ cases, .*\n\n(\|.*\n)+"
-        PAGE.write_text(re.sub(last_record, summary(timings), PAGE.read_text(), count=1))
+        record(timings)
     return 0 if all(each.agrees for each in timings) else 1
 
 

@@ -35,6 +35,7 @@ FORMS = {
     "float32": lambda X: X.astype(np.float32),
     "integers": lambda X: (20 * X).astype(np.int64),
     "ties": lambda X: np.sign(X.round()),
+    "noise": lambda X: np.random.default_rng(1).normal(size=X.shape),
     "frame": lambda X: pd.DataFrame(X).add_prefix("x"),
     "sparse": lambda X: scipy.sparse.csr_matrix(
         X * (np.random.default_rng(1).random(X.shape) < 0.02)

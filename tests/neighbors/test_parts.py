@@ -1,17 +1,19 @@
 """The tiles and heaps that other kernels build on."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
 
 from pared._numeric.search.heaps import NO_ROW, empty_heaps, offer
-from pared._numeric.search.tiles import dot_tile, manhattan_tile, pack_panels
+from pared._numeric.search.tiles import dot_tile, pack_panels, tile
 
 
 @pytest.mark.parametrize(
     ("tile", "reference"),
-    [(dot_tile, np.inner), (manhattan_tile, lambda a, b: cdist(a, b, "cityblock"))],
+    [(dot_tile, np.inner), (partial(tile, True), lambda a, b: cdist(a, b, "cityblock"))],
 )
 def test_a_tile_pads_rows_with_zeros_and_repeats_the_last_query(tile, reference):
     rng = np.random.default_rng(0)

@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 from pared._numeric.search import METRICS, NeighborIndex
+from pared._numeric.search._coarse import CoarseScan
 from pared._numeric.search._planner import Planner
 from pared._numeric.search._projection import ProjectedScan
 from pared._numeric.search._scan import Scan
@@ -23,6 +24,8 @@ WAYS = [
     *[(way, metric) for way in ("scan", "sparse") for metric in METRICS],
     ("tree", "euclidean"),
     ("tree", "manhattan"),
+    ("coarse", "euclidean"),
+    ("coarse", "cosine"),
     ("projection", "euclidean"),
     ("projection", "cosine"),
 ]
@@ -35,6 +38,8 @@ def index_by(way, rows, metric="euclidean"):
     code = METRICS.index(metric)
     if way == "tree":
         search = Tree(index._rows, code)
+    elif way == "coarse":
+        search = CoarseScan(index._rows, code, None)
     elif way == "projection":
         # Columns of zeros make up the 16 that a projection needs.
         axes, _ = np.linalg.qr(np.random.default_rng(0).normal(size=(rows.shape[1], 5)))
@@ -176,16 +181,35 @@ def test_a_radius_result_that_outgrows_its_room_is_whole(rng, monkeypatch):
 
 @pytest.mark.parametrize(
     ("n_columns", "rank", "expected"),
-    [(3, 3, Tree), (15, 15, Scan), (200, 20, ProjectedScan), (200, 200, Scan)],
+    [
+        (3, 3, Tree),
+        (15, 15, Scan),
+        (32, 32, CoarseScan),
+        (200, 20, ProjectedScan),
+        (200, 200, Scan),
+    ],
 )
 def test_a_shortcut_is_taken_where_it_helps(rng, n_columns, rank, expected):
     axes, _ = np.linalg.qr(rng.normal(size=(n_columns, rank)))
-    rows = rng.normal(size=(30_000 if n_columns < 16 else 8000, rank)) @ axes.T
+    rows = rng.normal(size=(30_000 if n_columns < 100 else 8000, rank)) @ axes.T
     index = NeighborIndex(rows)
     distances, indices = index.nearest(rows[:500] + 0.1, 5)
-    assert isinstance(index._planner.choose(1, 5, None)[0], expected)
-    assert isinstance(Planner(index._rows, 0).choose(1, 5, None)[0], Scan)
+    assert type(index._planner.choose(1, 5, None)[0]) is expected
+    assert type(Planner(index._rows, 0).choose(1, 5, None)[0]) is Scan
     assert_nearest((distances[:40], indices[:40]), all_distances(rows[:40] + 0.1, rows))
+
+
+def test_whole_numbers_are_passed_over_where_scales_differ_widely(rng):
+    rows = rng.normal(size=(20_000, 16)) * rng.lognormal(0, 5, (20_000, 1))
+    assert type(NeighborIndex(rows)._planner.choose(500, 5, None)[0]) is Scan
+
+
+@pytest.mark.parametrize("n_columns", [16, 17, 256])
+def test_whole_numbers_at_opposite_corners_do_not_overflow(rng, n_columns):
+    rows = rng.normal(size=(300, n_columns))
+    rows[1:5] = 1e3 * np.array([[1], [-1], [2], [-2]])
+    found = index_by("coarse", rows).nearest(rows[:5], 299)
+    assert_nearest(found, all_distances(rows[:5], rows))
 
 
 def test_threads_share_an_index_and_change_no_result(rng):

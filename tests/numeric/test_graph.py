@@ -8,7 +8,6 @@ from scipy.spatial.distance import cdist
 
 from pared._numeric.graph import Roads, in_locality_order, joined, neighbor_graph, visit_distances
 from pared._numeric.search import Neighborhoods
-from pared._numeric.triangle import PANEL_COLUMNS, Triangle
 
 seeds = st.integers(0, 10**6)
 
@@ -71,15 +70,3 @@ def test_runs_in_locality_order_are_compact():
     order = np.argsort(numbers)
     assert (renumbered != lengths[order][:, order]).nnz == 0
     assert np.median(np.ptp(X[order].reshape(-1, 32, 2), axis=1)) < 0.2
-
-
-@pytest.mark.parametrize("size", [1, 31, 32, 33, 97, 1500])
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_a_triangle_multiplies_as_its_matrix_does(size, dtype):
-    random = np.random.default_rng(size)
-    half, block = random.random((size, size), dtype), random.normal(size=(size, 3))
-    matrix, triangle = half + half.T, Triangle(size, dtype)
-    for first in range(0, size, PANEL_COLUMNS):
-        triangle.panel(first)[:] = matrix[first:, first : first + PANEL_COLUMNS]
-    np.testing.assert_allclose(triangle.times(block), matrix @ block, atol=1e-11)
-    np.testing.assert_array_equal(triangle.times(block, 1), triangle.times(block, 3))

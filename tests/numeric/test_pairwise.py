@@ -7,8 +7,9 @@ from scipy.spatial.distance import cdist
 from pared._numeric.eigen.scaling import classical_scaling
 from pared._numeric.pairwise import (
     TiledMatrix,
+    Triangle,
     _scaling,
-    _symmetric,
+    _triangle,
     project,
     rbf_fill,
     scale_tiles,
@@ -33,8 +34,25 @@ def test_tiles_stand_for_the_whole_matrix(pairs, size, width):
     tiled = TiledMatrix(fill, rows)
 
     np.testing.assert_allclose(tiled.whole(), expected, rtol=1e-13)
-    np.testing.assert_allclose(tiled.triangle().times(block), expected @ block, atol=1e-10)
-    np.testing.assert_allclose(tiled.operator().times(block), expected @ block, atol=1e-10)
+    for triangle in (tiled.triangle(), tiled.triangle(shift=0.5)):
+        for operator in (triangle.narrow_operator(), triangle.wide_operator()):
+            np.testing.assert_allclose(operator.times(block), expected @ block, atol=1e-10)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("size", [1, 33, 256, 1100])
+def test_a_triangle_set_by_columns_sums_in_float64_for_any_number_of_threads(size, dtype):
+    random = np.random.default_rng(size)
+    half, block = random.random((size, size), dtype), random.normal(size=(size, 3))
+    matrix, triangles = half + half.T, [Triangle(size, dtype, n_jobs) for n_jobs in (1, 3)]
+    for triangle in triangles:
+        for first in range(0, size, 32):
+            triangle.set_columns(first, matrix[:, first : first + 32])
+
+    alone, shared = (triangle.narrow_operator().times(block) for triangle in triangles)
+
+    np.testing.assert_allclose(alone, matrix @ block, atol=1e-11)
+    np.testing.assert_array_equal(alone, shared)
 
 
 @pytest.mark.parametrize("pairs", [rbf, manhattan])
@@ -54,16 +72,18 @@ def test_only_tiles_without_room_are_made_again_and_no_digit_changes(monkeypatch
     random = np.random.default_rng(0)
     rows, block = random.normal(size=(1000, 5)), random.normal(size=(1000, 16))
     fill, made = rbf_fill(rows, 0.3), []
-    monkeypatch.setattr(_symmetric, "_ROUND_TILES", 3)
-    expected = TiledMatrix(fill, rows).operator().times(block)
-    monkeypatch.setattr(_symmetric, "MOST_KEPT_BYTES", n_kept * 8 * 256**2)
+    monkeypatch.setattr(_triangle, "_ROUND_TILES", 3)
+    monkeypatch.setattr(_triangle, "_ALWAYS_KEPT_TILES", 0)
+    expected = TiledMatrix(fill, rows).triangle().wide_operator().times(block)
+    monkeypatch.setattr(_triangle, "MOST_KEPT_BYTES", n_kept * 8 * 256**2)
 
-    operator = TiledMatrix(lambda *tile: made.append(fill(*tile)), rows, n_jobs).operator()
+    tiled = TiledMatrix(lambda *tile: made.append(fill(*tile)), rows, n_jobs)
+    operator = tiled.triangle().wide_operator()
 
     np.testing.assert_array_equal(operator.times(block), expected)
     np.testing.assert_array_equal(operator.times(block), expected)
     np.testing.assert_allclose(expected, rbf(rows, rows)[1] @ block, atol=1e-11)
-    assert len(made) == 1 + 10 + (10 - n_kept)  # A sample, then two products.
+    assert len(made) == n_kept + 2 * (10 - n_kept)
 
 
 def normal(n_columns):
@@ -86,11 +106,12 @@ def test_float32_is_used_only_where_it_is_enough(
     monkeypatch, fill, rows, squared_distances, is_enough
 ):
     tiled = TiledMatrix(fill(rows), rows)
+    operator = tiled.triangle(shift=tiled.tile(0, 0).mean()).wide_operator()
     in_float64 = classical_scaling(
-        tiled.operator(), 4, squared_distances=squared_distances, tolerance=1e-10
+        operator, 4, squared_distances=squared_distances, tolerance=1e-10
     )
     expected = in_float64.coordinates
-    monkeypatch.setattr(_scaling, "_MOST_TRIANGLE_ROWS", 0)
+    monkeypatch.setattr(_scaling, "_MOST_NARROW_ROWS", 0)
 
     coordinates = scale_tiles(tiled, 4, squared_distances).coordinates
 

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
-from scipy.spatial.distance import pdist, squareform
+from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn import manifold
+from sklearn.neighbors import KNeighborsTransformer
+from sklearn.pipeline import make_pipeline
 
 from pared._numeric.eigen.scaling import MissingAxesWarning
 from pared._numeric.graph import DisconnectedGraphWarning
@@ -39,6 +41,56 @@ def test_a_roll_gets_scikit_learns_answers(parameters):
     np.testing.assert_allclose(ours.eigenvalues_, theirs.kernel_pca_.eigenvalues_)
     assert ours.reconstruction_error() == pytest.approx(theirs.reconstruction_error())
     assert ours.residual_variance_ == pytest.approx(1 - correlation**2)
+
+
+@pytest.mark.filterwarnings("ignore::pared._numeric.graph.DisconnectedGraphWarning")
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"n_neighbors": 8},
+        {"n_neighbors": 2},
+        {"n_neighbors": 8, "n_landmarks": 40},
+        {"n_neighbors": None, "radius": 2.5},
+    ],
+)
+def test_precomputed_distances_give_what_their_rows_give(parameters):
+    fitted, new = split(roll(700).round())  # With ties and copies.
+    new[0] += 30  # Beyond the radius.
+    of_rows = Isomap(**parameters).fit(fitted)
+    ours = Isomap(metric="precomputed", **parameters).fit(cdist(fitted, fitted))
+
+    np.testing.assert_allclose(ours.embedding_, of_rows.embedding_, atol=1e-9)
+    np.testing.assert_allclose(ours.dist_matrix_, of_rows.dist_matrix_)
+    np.testing.assert_allclose(
+        ours.transform(cdist(new, fitted)), of_rows.transform(new), atol=1e-9
+    )
+
+
+def test_a_sparse_graph_of_neighbours_serves_as_distances():
+    fitted, new = split(roll(600))
+    steps = KNeighborsTransformer(n_neighbors=12), Isomap(n_neighbors=10, metric="precomputed")
+    expected = manifold.Isomap(n_neighbors=10).fit(fitted).transform(new)
+    np.testing.assert_allclose(
+        make_pipeline(*steps).fit(fitted).transform(new), expected, atol=1e-8
+    )
+
+
+@pytest.mark.parametrize(
+    ("fitted", "new", "message"),
+    [
+        (np.ones((4, 5)), None, "must be square"),
+        (csr_array(np.ones((4, 5))), None, "must be square"),
+        (np.tri(4, k=-1), None, "must be symmetric"),
+        (csr_array(np.eye(4) - 1), None, "Negative values"),
+        (csr_array(np.eye(4)[::-1]), None, "cannot join"),
+        (1 - np.eye(4), -np.ones((1, 4)), "Negative values"),
+        (1 - np.eye(4), csr_array((1, 4)), "stores no distance"),
+    ],
+)
+def test_bad_distances_are_refused(fitted, new, message):
+    isomap = Isomap(n_neighbors=2, n_components=1, metric="precomputed")
+    with pytest.raises(ValueError, match=message):
+        isomap.fit(fitted).transform(new)
 
 
 def test_digits_agree_with_scikit_learn():

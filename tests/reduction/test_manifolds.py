@@ -26,7 +26,10 @@ every_method = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
 
 
 @pytest.mark.filterwarnings("ignore:The neighbour graph is in|Only . of the . axes")
-@pytest.mark.parametrize("estimator", [Isomap(), Isomap(n_landmarks=8), LocallyLinearEmbedding()])
+@pytest.mark.parametrize(
+    "estimator",
+    [Isomap(), Isomap(n_landmarks=8), Isomap(metric="precomputed"), LocallyLinearEmbedding()],
+)
 def test_it_keeps_scikit_learns_contract(estimator):
     assert_keeps_contract(estimator)
 

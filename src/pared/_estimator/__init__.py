@@ -4,6 +4,7 @@ from pared._estimator._checks import (
     check_choice,
     check_count,
     check_flag,
+    check_jobs,
     check_number,
     random_generator,
 )
@@ -11,6 +12,7 @@ from pared._estimator._cluster import Held, dask_client, held_by_workers
 from pared._estimator._folds import Split, split_rows
 from pared._estimator._metrics import METRIC_NAMES, search_metric
 from pared._estimator._plain import FLOATS, float_matrix, is_plain, validate_matrix
+from pared._estimator._rows import require_finite, validate_rows
 from pared._estimator._transformer import MapTransformer
 
 __all__ = [
@@ -22,13 +24,16 @@ __all__ = [
     "check_choice",
     "check_count",
     "check_flag",
+    "check_jobs",
     "check_number",
     "dask_client",
     "float_matrix",
     "held_by_workers",
     "is_plain",
     "random_generator",
+    "require_finite",
     "search_metric",
     "split_rows",
     "validate_matrix",
+    "validate_rows",
 ]

@@ -29,6 +29,15 @@ def check_flag(value: Any, name: str) -> bool:
     return bool(value)
 
 
+def check_jobs(n_jobs: Any) -> int | None:
+    """Return `n_jobs`, or raise unless it is None or an integer other than 0."""
+    if n_jobs is None:
+        return None
+    if isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or an integer other than 0; got {n_jobs!r}.")
+    return int(n_jobs)
+
+
 def check_number(value: Any, name: str, *, at_least: float = 0.0, strictly: bool = False) -> float:
     """Return `value` as a float, or raise unless it is finite and large enough."""
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array, csr_matrix
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
@@ -23,7 +24,9 @@ def float_matrix(X: Any, name: str = "X", accept_sparse: Any = False) -> Any:
 
 def validate_matrix(estimator: Any, X: Any, *, reset: bool, **rules: Any) -> Any:
     """Do as `validate_data`, under rules that a plain matrix meets. NaN and infinity stay in."""
-    is_unnamed = is_plain(X) and not hasattr(estimator, "feature_names_in_")
+    is_csr = rules.get("accept_sparse") == "csr" and type(X) in (csr_array, csr_matrix)
+    is_ready = X.ndim == 2 and X.nnz > 0 and X.dtype in FLOATS if is_csr else is_plain(X)
+    is_unnamed = is_ready and not hasattr(estimator, "feature_names_in_")
     if is_unnamed and (reset or X.shape[1] == estimator.n_features_in_):
         estimator.n_features_in_ = X.shape[1]
         return X

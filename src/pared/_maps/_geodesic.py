@@ -83,7 +83,11 @@ class GeodesicGraph(Record, frozen=True, tag="geodesic-graph"):
 
     def links_from(self, rows: Matrix) -> Neighborhoods:
         """Return the nodes that new rows are linked to, and how many units away they are."""
-        distances, indices, indptr = links_to(self._index, rows, self.n_neighbors, self.radius)
+        return self.on_nodes(links_to(self._index, rows, self.n_neighbors, self.radius))
+
+    def on_nodes(self, links: Neighborhoods) -> Neighborhoods:
+        """Turn links to the graph's rows into links to its nodes, in units."""
+        distances, indices, indptr = links
         return Neighborhoods(distances / self.unit, self.nodes[indices], indptr)
 
     def landmark_distances(self, n_jobs: int | None = None) -> NDArray[Any]:

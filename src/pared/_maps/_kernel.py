@@ -18,11 +18,21 @@ from pared._numeric.pairwise import (
     squared_manhattan_fill,
     squares_fill,
 )
+from pared._numeric.search import unit_rows
 
 _KERNEL_NAMES = ("rbf", "poly", "sigmoid", "cosine", "squared-manhattan")
+_DENSE_ROWS = 4096  # Sparse rows are made dense so many at a time.
 
 # Arithmetic such as 1 - r can leave a distance below zero by this share of the largest.
 NEGATIVE_ROUNDING = 1e-7
+
+
+def require_no_negative(distances: Matrix) -> None:
+    """Raise if a distance is further below zero than rounding could put it."""
+    values = distances if isinstance(distances, np.ndarray) else distances.data
+    lowest = values.min(initial=0)
+    if lowest < 0 and lowest < -NEGATIVE_ROUNDING * values.max():
+        raise ValueError(f"Negative values in data: a distance cannot be {lowest:g}.")
 
 
 class Kernel(Record, frozen=True, tag="kernel-function"):
@@ -40,14 +50,14 @@ class Kernel(Record, frozen=True, tag="kernel-function"):
         if not all(map(math.isfinite, numbers)) or min(self.gamma, self.degree) < 0:
             raise ValueError("Kernel has a parameter that is negative or not finite")
 
-    def against(self, rows: Floats) -> Fill:
+    def against(self, rows: Floats, n_jobs: int | None = None) -> Fill:
         """Return what fills tiles with the values of queries and these rows."""
         if self.name == "rbf":
-            return rbf_fill(rows, self.gamma)
+            return rbf_fill(rows, self.gamma, n_jobs)
         if self.name == "squared-manhattan":
-            return squared_manhattan_fill(rows)
+            return squared_manhattan_fill(rows, n_jobs)
         if self.name == "cosine":
-            return fill_from(lambda queries, part: _unit(queries) @ part.T, _unit(rows))
+            return fill_from(lambda queries, part: unit_rows(queries) @ part.T, unit_rows(rows))
         return fill_from(self._of_dot_products, rows)
 
     def _of_dot_products(self, queries: NDArray[Any], rows: Floats) -> Floats:
@@ -58,14 +68,6 @@ class Kernel(Record, frozen=True, tag="kernel-function"):
             return np.tanh(values, out=values)
         # NumPy knows that a square is a product, but takes the usual cube by logarithms.
         return values * values * values if self.degree == 3 else values**self.degree
-
-
-def _unit(rows: NDArray[Any]) -> Floats:
-    """Scale rows to length one. A row of zeros stays so."""
-    tiny = np.finfo(np.float64).tiny
-    rows = rows / np.maximum(np.abs(rows).max(axis=1, keepdims=True), tiny, dtype=np.float64)
-    unit: Floats = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), tiny)
-    return unit
 
 
 class KernelMap(Record, frozen=True, tag="kernel"):
@@ -87,8 +89,10 @@ class KernelMap(Record, frozen=True, tag="kernel"):
         return self.placing.n_outputs
 
     def __call__(self, rows: Matrix) -> Floats:
-        dense = rows if isinstance(rows, np.ndarray) else rows.toarray()
-        return project(self._fill, dense, self.placing.center, self.placing.axes)
+        if isinstance(rows, np.ndarray):
+            return project(self._fill, rows, self.placing.center, self.placing.axes)
+        starts = range(0, rows.shape[0], _DENSE_ROWS)
+        return np.vstack([self(rows[start : start + _DENSE_ROWS].toarray()) for start in starts])
 
     def leading(self, n_outputs: int) -> Self:
         return type(self)(self.kernel, self.rows, self.placing.leading(n_outputs))
@@ -112,9 +116,7 @@ class DistanceMap(Record, frozen=True, tag="distance"):
         return self.placing.n_outputs
 
     def __call__(self, distances: NDArray[Any]) -> Floats:
-        lowest = distances.min(initial=0)
-        if lowest < 0 and lowest < -NEGATIVE_ROUNDING * distances.max():
-            raise ValueError(f"Negative values in data: a distance cannot be {lowest:g}.")
+        require_no_negative(distances)
         return project(squares_fill, distances, self.placing.center, self.placing.axes)
 
     def leading(self, n_outputs: int) -> Self:

@@ -12,6 +12,7 @@ from pared._numeric import Floats, Matrix, map_blocks
 from pared._numeric.centering import shift_full_columns
 
 _BLOCK_CELLS = 2**17  # A centred block stays in the cache until it has been multiplied.
+_SHORT_ROW_CELLS = 128
 _SPARSE_BLOCK_ROWS = 2**13
 
 
@@ -65,14 +66,21 @@ class LinearMap(Record, frozen=True, tag="linear"):
             self._in_float32 if in_float32 else (self.center, self._weights, None)
         )
 
-        @np.errstate(invalid="ignore", over="ignore")
-        def map_block(start: int, stop: int) -> None:
-            np.matmul(rows[start:stop] - center, weights, out=coordinates[start:stop])
-            if lost is not None:
-                coordinates[start:stop] -= lost
-
         # Each block reads all the weights, so it needs rows enough to make that worth while.
         block_rows = max(_BLOCK_CELLS // max(self.n_inputs, 1), min(4 * self.n_outputs, 512), 8)
+        # NumPy is slow to start on each row, unless both arrays are whole and alike.
+        has_many_short = len(rows) > 4 * block_rows and self.n_inputs <= _SHORT_ROW_CELLS
+        n_copies = block_rows if has_many_short and rows.flags.c_contiguous else 1
+        centers = center[None].repeat(n_copies, axis=0)
+        losses = None if lost is None else lost[None].repeat(n_copies, axis=0)
+
+        @np.errstate(invalid="ignore", over="ignore")
+        def map_block(start: int, stop: int) -> None:
+            block = coordinates[start:stop]
+            np.matmul(rows[start:stop] - centers[: stop - start], weights, out=block)
+            if losses is not None:
+                block -= losses[: stop - start]
+
         map_blocks(map_block, len(rows), block_rows)
 
     def _map_sparse(self, rows: csr_array, coordinates: NDArray[Any]) -> None:

@@ -10,11 +10,20 @@ from scipy.sparse import csr_array, csr_matrix
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from pared._estimator import METRIC_NAMES, check_choice, check_count, check_number, search_metric
+from pared._estimator import (
+    METRIC_NAMES,
+    check_choice,
+    check_count,
+    check_jobs,
+    check_number,
+    require_finite,
+    search_metric,
+    validate_rows,
+)
 from pared._maps import Map
-from pared._numeric import Floats, Ints, map_blocks
+from pared._numeric import Floats, Ints, Matrix, map_blocks
 from pared._numeric.search import Neighborhoods, NeighborIndex
 from pared.neighbors._learned import (
     Metric,
@@ -41,8 +50,12 @@ class IndexedRows(BaseEstimator):
             check_choice(self.metric, "metric", [*METRIC_NAMES, "mahalanobis"])
         if self.metric_params and self.metric != "mahalanobis":
             raise ValueError("metric_params goes only with metric='mahalanobis'.")
-        if self.n_jobs is not None:
-            check_count(self.n_jobs, "n_jobs", at_least=-(2**31))
+        check_jobs(self.n_jobs)
+
+    def _validate_rows(self, X: Any, *, reset: bool) -> Matrix:
+        rows = validate_rows(self, X, reset=reset, dtype="numeric")
+        require_finite(rows)
+        return rows
 
     def _index_rows(self, X: Any, labels: Any) -> None:
         metric = search_metric(self.metric, self.p) if self.metric == "minkowski" else self.metric
@@ -63,10 +76,11 @@ class IndexedRows(BaseEstimator):
         self.n_samples_fit_ = self._index.n_rows
 
     def _queries(self, X: Any) -> Any:
-        check_is_fitted(self, "n_samples_fit_")
+        if not hasattr(self, "n_samples_fit_"):
+            check_is_fitted(self, "n_samples_fit_")
         if X is None:
             return None
-        queries = validate_data(self, X, accept_sparse="csr", reset=False)
+        queries = self._validate_rows(X, reset=False)
         return queries if self._map is None else _mapped(queries, self._map)
 
     def _graph(self, found: Neighborhoods, mode: str) -> csr_array | csr_matrix:

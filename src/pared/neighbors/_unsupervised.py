@@ -2,8 +2,6 @@
 
 from typing import Any, Self
 
-from sklearn.utils.validation import validate_data
-
 from pared.neighbors._learned import Metric, MetricParams
 from pared.neighbors._queries import NearestQueries, RadiusQueries
 
@@ -65,5 +63,5 @@ class NearestNeighbors(NearestQueries, RadiusQueries):
         Labels y, (n_samples,), serve only to fit a learned metric.
         """
         self._check_parameters()
-        self._index_rows(validate_data(self, X, accept_sparse="csr"), y)
+        self._index_rows(self._validate_rows(X, reset=True), y)
         return self

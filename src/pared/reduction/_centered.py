@@ -9,9 +9,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pared._numeric import Floats, aligned, map_blocks
+from pared._numeric import Floats, map_blocks
 from pared._numeric.eigen import SymmetricOperator
-from pared._numeric.simd import LANES
 
 _MAX_PARTS = 16
 _PART_CELLS = 2**18  # Less work than this is not worth a thread.
@@ -27,6 +26,7 @@ class CenteredRows(ABC):
     shift: Floats
     offset: Floats  # The mean of the shifted rows.
     trace: float  # Of T'T.
+    n_free_vectors = 1  # A product with so many costs little more than with one.
 
     def __init__(self, n_rows: int, n_columns: int) -> None:
         self.n_rows = n_rows
@@ -41,11 +41,11 @@ class CenteredRows(ABC):
     @property
     def operator(self) -> SymmetricOperator:
         """T'T as two products, which keeps the digits that forming it would lose."""
-        return SymmetricOperator(self.size, self._square_times, LANES)
+        return SymmetricOperator(self.size, self._square_times, self.n_free_vectors)
 
+    @abstractmethod
     def square(self) -> Floats | SymmetricOperator:
         """Return T'T in the form that is quickest to solve."""
-        return self.operator
 
     def square_on(self, basis: Floats) -> Floats:
         """Return T'T within the span of orthonormal rows."""
@@ -58,23 +58,26 @@ class CenteredRows(ABC):
             return self._shifted_times(_less_mean(vectors))
         return _less_mean(self._shifted_times(vectors))
 
+    def _less_offset(self, square: Floats) -> Floats:
+        """Turn the square of the shifted rows into T'T, in place."""
+        if self.is_wide:
+            square -= square.mean(axis=0)
+            square -= square.mean(axis=1, keepdims=True)
+        else:
+            square -= np.outer(self.offset, self.n_rows * self.offset)
+        return square
+
     def _square_times(self, vectors: Floats) -> Floats:
         if self.is_wide:
-            vectors = _less_mean(vectors)
-        product = np.empty(vectors.shape)
-        for first in range(0, vectors.shape[1], LANES):
-            group = vectors[:, first : first + LANES]
-            lanes = zero_lanes(self.size)
-            lanes[:, : group.shape[1]] = group
-            product[:, first : first + LANES] = self._square_times_lanes(lanes)[:, : group.shape[1]]
-        return _less_mean(product) if self.is_wide else product
+            return _less_mean(self._there_and_back(_less_mean(vectors), np.zeros(vectors.shape[1])))
+        return self._there_and_back(vectors, self.offset @ vectors)
 
     @abstractmethod
     def _shifted_times(self, vectors: Floats) -> Floats: ...
 
     @abstractmethod
-    def _square_times_lanes(self, lanes: Floats) -> Floats:
-        """Return T'T times `LANES` columns. If wide, the caller takes out the offset."""
+    def _there_and_back(self, vectors: Floats, means: Floats) -> Floats:
+        """Return `S.T @ (S @ vectors - means)`, where S is T with its offset still in it."""
 
 
 def sum_over_parts(
@@ -87,12 +90,6 @@ def sum_over_parts(
     for other in others:
         total += other
     return total
-
-
-def zero_lanes(length: int) -> Floats:
-    lanes = aligned(np.float64, length, LANES)
-    lanes[:] = 0
-    return lanes
 
 
 def _less_mean(vectors: Floats) -> Floats:

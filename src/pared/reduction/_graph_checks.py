@@ -14,8 +14,3 @@ def check_below_rows(value: Any, name: str, n_rows: int) -> int:
             "Ask for fewer, or fit on more rows."
         )
     return count
-
-
-def check_jobs(n_jobs: Any) -> int | None:
-    """Return `n_jobs`, or raise unless it is None or an integer."""
-    return None if n_jobs is None else check_count(n_jobs, "n_jobs", at_least=-(2**31))

@@ -3,14 +3,30 @@
 import warnings
 from typing import Any, Self
 
+import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from pared._estimator import MapTransformer, check_choice, check_count, check_number, search_metric
+from pared._estimator import (
+    METRIC_NAMES,
+    check_choice,
+    check_count,
+    check_jobs,
+    check_number,
+    search_metric,
+)
 from pared._maps._geodesic import GeodesicGraph, GeodesicMap
 from pared._numeric import Floats, Ints, Matrix
 from pared._numeric.eigen.scaling import warn_of_missing_axes
-from pared._numeric.graph import DisconnectedGraphWarning, joined, neighbor_graph
-from pared.reduction._graph_checks import check_below_rows, check_jobs
+from pared._numeric.graph import (
+    DisconnectedGraphWarning,
+    GivenGraph,
+    NeighborGraph,
+    given_graph,
+    joined,
+    neighbor_graph,
+)
+from pared.reduction._graph_checks import check_below_rows
+from pared.reduction._isomap_given import GivenGeodesicMap
 from pared.reduction._isomap_solver import (
     fit_isomap,
     geodesics_between,
@@ -18,13 +34,14 @@ from pared.reduction._isomap_solver import (
     require_isomap_memory,
     spread_landmarks,
 )
+from pared.reduction._matrix_checks import PairTransformer, check_distances
 
 MOST_EXACT_ROWS = 20_000
 _USUAL_LANDMARKS = 256
 _LANDMARKS_PER_AXIS = 8
 
 
-class Isomap(MapTransformer):
+class Isomap(PairTransformer):
     """Find coordinates that keep the distances along the surface on which the rows lie.
 
     Each row is linked to its neighbours, shortest paths through the links stand for geodesics,
@@ -42,7 +59,9 @@ class Isomap(MapTransformer):
         Find geodesics from only so many rows, and place the others against them. None is exact at
         any size, and takes 2 n² bytes. "auto" is exact up to 20,000 distinct rows, and above that
         takes 256 landmarks, or 8 for each component if that is more.
-    metric : {"minkowski", "euclidean", "manhattan", "cosine"}, default="minkowski"
+    metric : {"minkowski", "euclidean", "manhattan", "cosine", "precomputed"}, default="minkowski"
+        With "precomputed", `fit` takes distances, (n_samples, n_samples), and `transform` takes
+        those from new points to the fitted ones. If sparse, only stored pairs can be linked.
     p : {1, 2}, default=2
         The power of the Minkowski distance.
     tol, max_iter
@@ -62,8 +81,8 @@ class Isomap(MapTransformer):
         1 − r² between the geodesics and the distances in the embedding.
     dist_matrix_ : ndarray of shape (n_samples, n_samples)
         The geodesics. They are not kept, but found again each time that this is read.
-    map_ : GeodesicMap
-        What `transform` applies.
+    map_ : OrderedMap
+        What `transform` applies. A model file can hold it, unless the distances were precomputed.
 
     Examples
     --------
@@ -76,7 +95,7 @@ class Isomap(MapTransformer):
     array([[5.25]])
     """
 
-    map_: GeodesicMap
+    map_: GeodesicMap | GivenGeodesicMap
 
     def __init__(
         self,
@@ -102,7 +121,7 @@ class Isomap(MapTransformer):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Embed rows X, (n_samples, n_features), dense or sparse."""
+        """Embed rows X, (n_samples, n_features), or a matrix of distances; dense or sparse."""
         rows = self._validate_rows(X, reset=True)
         count = check_below_rows(self.n_components, "n_components", rows.shape[0])
         n_jobs = check_jobs(self.n_jobs)
@@ -111,6 +130,9 @@ class Isomap(MapTransformer):
         warn_of_missing_axes(fitted.n_axes, count)
 
         self.map_ = fitted.map
+        if self.metric == "precomputed":
+            _, distinct = np.unique(distinct_of_row, return_index=True)
+            self.map_ = GivenGeodesicMap(fitted.map, distinct, rows.shape[1])
         self.embedding_ = fitted.coordinates[distinct_of_row].astype(rows.dtype, copy=False)
         self.n_landmarks_ = None if graph.landmarks is None else graph.n_landmarks
         self.eigenvalues_ = fitted.eigenvalues
@@ -139,9 +161,19 @@ class Isomap(MapTransformer):
     def _link(self, rows: Matrix, count: int, n_jobs: int | None) -> tuple[GeodesicGraph, Ints]:
         """Return the graph in one piece, and which of its distinct rows each row is."""
         n_rows = rows.shape[0]
-        reach, metric = self._reach(n_rows), search_metric(self.metric, self.p)
+        check_choice(self.metric, "metric", [*METRIC_NAMES, "precomputed"])
+        reach = self._reach(n_rows)
         require_isomap_memory(n_rows, self._landmark_count(n_rows, count))
-        linked = neighbor_graph(rows, *reach, metric, n_jobs)
+        linked: NeighborGraph | GivenGraph
+        if self.metric == "precomputed":
+            check_distances(rows)
+            linked = given_graph(rows, *reach, n_jobs)
+            points: Matrix = np.empty((linked.links.n_queries, 0))
+            metric = "euclidean"
+        else:
+            metric = search_metric(self.metric, self.p)
+            linked = neighbor_graph(rows, *reach, metric, n_jobs)
+            points = linked.search.rows
         lengths, n_pieces = joined(linked, n_jobs)
         if n_pieces > 1:
             setting = "n_neighbors" if self.radius is None else "radius"
@@ -154,7 +186,7 @@ class Isomap(MapTransformer):
         nodes, (indptr, neighbors, in_units), unit = lay_out(lengths)
         landmarks = spread_landmarks(len(nodes), self._landmark_count(len(nodes), count))
         graph = GeodesicGraph(
-            linked.search.rows, metric, *reach, nodes, indptr, neighbors, in_units, unit, landmarks
+            points, metric, *reach, nodes, indptr, neighbors, in_units, unit, landmarks
         )
         return graph, linked.node_of_row
 
@@ -183,4 +215,5 @@ class Isomap(MapTransformer):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
         return tags

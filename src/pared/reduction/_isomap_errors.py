@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pared._numeric import Floats, kernel, map_blocks
+from pared._numeric import Floats, Ints, kernel, map_blocks
 from pared._numeric.eigen.scaling import Scaling
-from pared._numeric.triangle import PANEL_COLUMNS, Triangle
+from pared._numeric.pairwise import BAND, TILE, Triangle
 
-_BLOCK_CELLS = 2**18
+_BLOCK_TILES = 4
 _ROUNDING = 1e-13
 
 
@@ -23,14 +23,12 @@ def measure_errors(squares: Triangle, scaling: Scaling, n_jobs: int | None) -> t
     size = squares.size
     coordinates = np.ascontiguousarray(scaling.coordinates.T)
 
-    def sum_panels(start: int, stop: int) -> Floats:
-        sums = np.zeros(4)
-        rows = squares.rows[squares.rows_before(start) :]
-        _sum_over_pairs(rows, start, stop, coordinates, np.empty(PANEL_COLUMNS), sums)
+    def sum_tiles(start: int, stop: int) -> Floats:
+        sums, tiles = np.zeros(4), squares.tiles[start:stop]
+        _sum_over_pairs(tiles, squares.corners[start:], coordinates, np.empty(BAND), sums)
         return sums
 
-    block_size = PANEL_COLUMNS * (_BLOCK_CELLS // (PANEL_COLUMNS * size) + 1)
-    sums = np.sum(map_blocks(sum_panels, size, block_size, n_jobs), axis=0)
+    sums = np.sum(map_blocks(sum_tiles, len(squares.tiles), _BLOCK_TILES, n_jobs), axis=0)
     n_pairs = max(size * (size - 1) / 2, 1)
     geodesic, embedded, product = sums[:3] / n_pairs
     kept, means = scaling.eigenvalues[: scaling.n_axes], scaling.means
@@ -45,29 +43,36 @@ def measure_errors(squares: Triangle, scaling: Scaling, n_jobs: int | None) -> t
     return max(1 - float(explained), 0.0), math.sqrt(max(centered - kept @ kept, 0)) / size
 
 
-@kernel(reassociate=True, uncounted=True)
+@kernel(uncounted=True)
 def _sum_over_pairs(
-    rows: NDArray[Any], start: int, stop: int, coordinates: Floats, apart: Floats, sums: Floats
+    tiles: NDArray[Any], corners: Ints, coordinates: Floats, apart: Floats, sums: Floats
 ) -> None:
-    """Sum g, e, ge and g⁴ for geodesics g and embedded distances e, over some panels' pairs."""
-    size, at = coordinates.shape[1], 0
-    for first in range(start, stop, PANEL_COLUMNS):
-        for row in range(first, size):
-            width = min(row - first, PANEL_COLUMNS)
-            for column in range(PANEL_COLUMNS):
-                apart[column] = 0.0
-            for axis in range(len(coordinates)):
-                own, others = coordinates[axis, row], coordinates[axis, first:]
-                for column in range(width):
-                    apart[column] += (others[column] - own) ** 2
-            geodesics = embedded = products = fourth_powers = 0.0
-            for column in range(width):
-                square = np.float64(rows[at, column])
-                geodesic, distance = math.sqrt(square), math.sqrt(apart[column])
-                geodesics += geodesic
-                embedded += distance
-                products += geodesic * distance
-                fourth_powers += square * square
-            for place, value in enumerate((geodesics, embedded, products, fourth_powers)):
-                sums[place] += value
-            at += 1
+    """Sum g, e, ge and g⁴ for geodesics g and embedded distances e, below the diagonal."""
+    for number in range(len(tiles)):
+        top, left = corners[number, 0], corners[number, 1]
+        for first in range(left, left + TILE, BAND):
+            for row in range(max(top, first), min(top + TILE, coordinates.shape[1])):
+                squares = tiles[number, (first - left) // BAND, row - top, : row - first]
+                _add_row(squares, coordinates, row, first, apart, sums)
+
+
+@kernel(inline=True, reassociate=True, uncounted=True)
+def _add_row(
+    squares: NDArray[Any], coordinates: Floats, row: int, first: int, apart: Floats, sums: Floats
+) -> None:
+    for column in range(BAND):
+        apart[column] = 0.0
+    for axis in range(len(coordinates)):
+        own, others = coordinates[axis, row], coordinates[axis, first:]
+        for column in range(len(squares)):
+            apart[column] += (others[column] - own) ** 2
+    geodesics = embedded = products = fourth_powers = 0.0
+    for column in range(len(squares)):
+        square = np.float64(squares[column])
+        geodesic, distance = math.sqrt(square), math.sqrt(apart[column])
+        geodesics += geodesic
+        embedded += distance
+        products += geodesic * distance
+        fourth_powers += square * square
+    for place, value in enumerate((geodesics, embedded, products, fourth_powers)):
+        sums[place] += value

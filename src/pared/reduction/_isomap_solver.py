@@ -1,7 +1,6 @@
 """Isomap (Tenenbaum, de Silva and Langford, 2000), exact or with landmarks (2003)."""
 
 import math
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +9,9 @@ from scipy.sparse import csr_array
 from pared._maps import LinearMap
 from pared._maps._geodesic import GeodesicGraph, GeodesicMap, require_landmark_memory
 from pared._numeric import Floats, Ints, require_memory
-from pared._numeric.eigen import SymmetricOperator
 from pared._numeric.eigen.scaling import classical_scaling
 from pared._numeric.graph import Roads, at_nodes, in_locality_order, visit_distances
-from pared._numeric.triangle import PANEL_COLUMNS, Triangle
+from pared._numeric.pairwise import BAND, Triangle
 from pared.reduction._isomap_errors import measure_errors
 
 _MOST_FLOAT64_ROWS = 4096  # Whose triangle is 64 MB.
@@ -35,7 +33,7 @@ def require_isomap_memory(
     if n_landmarks is not None:
         require_landmark_memory(n_rows, n_landmarks, dtype)
         return
-    n_bytes = Triangle.n_cells(n_rows) * np.dtype(dtype).itemsize
+    n_bytes = Triangle.n_bytes(n_rows, dtype)
     require_memory(n_bytes, f"Exact Isomap on {n_rows:,} rows", "Set n_landmarks, say to 256.")
 
 
@@ -57,14 +55,13 @@ def spread_landmarks(n_nodes: int, n_landmarks: int | None) -> Ints | None:
 
 def fit_isomap(graph: GeodesicGraph, count: int, n_jobs: int | None) -> IsomapFit:
     """Scale the geodesics between the landmarks, and place the other nodes against them."""
-    if graph.landmarks is None:
-        squares = _squares_between_nodes(graph, n_jobs)
-        precision = float(np.finfo(squares.rows.dtype).eps)
-    else:
-        squares = _squares_between_landmarks(graph, n_jobs)
-        precision = float(np.finfo(graph.storage).eps)
-    operator = SymmetricOperator(squares.size, partial(squares.times, n_jobs=n_jobs), block_size=2)
-    scaling = classical_scaling(operator, count, squared_distances=True, precision=precision)
+    squares = _squared_geodesics(graph, n_jobs)
+    precision = float(
+        np.finfo(squares.tiles.dtype if graph.landmarks is None else graph.storage).eps
+    )
+    scaling = classical_scaling(
+        squares.narrow_operator(), count, squared_distances=True, precision=precision
+    )
     residual_variance, error = measure_errors(squares, scaling, n_jobs)
 
     unit = graph.unit
@@ -92,30 +89,21 @@ def geodesics_between(graph: GeodesicGraph, nodes: Ints, n_jobs: int | None) -> 
     return geodesics
 
 
-def _empty_triangle(graph: GeodesicGraph) -> Triangle:
+def _squared_geodesics(graph: GeodesicGraph, n_jobs: int | None) -> Triangle:
+    """Return those between the landmarks, or between all nodes if there are none."""
     size = graph.n_landmarks
+    table = None if graph.landmarks is None else graph.landmark_distances(n_jobs)
     dtype = np.float64 if size <= _MOST_FLOAT64_ROWS else graph.storage
     require_isomap_memory(size, None, dtype)
-    return Triangle(size, dtype)
-
-
-def _squares_between_nodes(graph: GeodesicGraph, n_jobs: int | None) -> Triangle:
-    squares = _empty_triangle(graph)
+    squares = Triangle(size, dtype, n_jobs)
 
     def keep(batch: Ints, distances: Floats) -> None:
-        first, offset = batch[0] - batch[0] % PANEL_COLUMNS, batch[0] % PANEL_COLUMNS
-        columns = squares.panel(first)[:, offset : offset + len(batch)]
-        np.square(distances[first:], out=columns, casting="same_kind")
+        squares.set_columns(batch[0], np.square(distances, out=distances))
 
-    visit_distances(graph.roads, at_nodes(np.arange(squares.size)), keep, n_jobs)
-    return squares
-
-
-def _squares_between_landmarks(graph: GeodesicGraph, n_jobs: int | None) -> Triangle:
-    assert graph.landmarks is not None
-    table = graph.landmark_distances(n_jobs)
-    squares = _empty_triangle(graph)
-    for first in range(0, squares.size, PANEL_COLUMNS):
-        distances = table[graph.landmarks[first:], first : first + PANEL_COLUMNS]
-        squares.panel(first)[:] = np.square(distances, dtype=np.float64)
+    if table is None:
+        visit_distances(graph.roads, at_nodes(np.arange(size)), keep, n_jobs)
+    else:
+        for first in range(0, size, BAND):
+            distances = table[graph.landmarks, first : first + BAND]
+            squares.set_columns(first, np.square(distances, dtype=np.float64))
     return squares

@@ -12,13 +12,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from pared._estimator import check_choice, check_number
+from pared._estimator import check_choice, check_flag, check_jobs, check_number
 from pared._maps import OrderedMap
 from pared._maps._kernel import Kernel
 from pared._numeric import Floats, Matrix, require_memory
 from pared._numeric.eigen.scaling import warn_of_missing_axes
 from pared._numeric.pairwise import Between, fill_from, project
-from pared.reduction._graph_checks import check_jobs
 from pared.reduction._matrix_checks import PairTransformer
 from pared.reduction._pair_functions import sparse_rbf
 from pared.reduction._pair_scaling import (
@@ -31,7 +30,6 @@ from pared.reduction._pair_scaling import (
 )
 
 _KERNELS = ("linear", "poly", "rbf", "sigmoid", "cosine", "precomputed")
-_FLAGS = (False, True, np.False_, np.True_)
 _FEW_COLUMNS = 512  # Sparse rows with no more columns are quicker to compare when dense.
 
 
@@ -173,8 +171,8 @@ class KernelPCA(PairTransformer):
         check_number(self.degree, "degree")
         check_number(self.coef0, "coef0", at_least=-math.inf)
         check_number(self.alpha, "alpha")
-        check_choice(self.remove_zero_eig, "remove_zero_eig", _FLAGS)
-        check_choice(self.fit_inverse_transform, "fit_inverse_transform", _FLAGS)
+        check_flag(self.remove_zero_eig, "remove_zero_eig")
+        check_flag(self.fit_inverse_transform, "fit_inverse_transform")
         check_jobs(self.n_jobs)
         if self.fit_inverse_transform:
             if self.kernel == "precomputed" or isinstance(rows, csr_array):

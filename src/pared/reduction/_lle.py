@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from pared._estimator import MapTransformer, check_number
+from pared._estimator import MapTransformer, check_jobs, check_number
 from pared._maps._barycentric import BarycentricMap
 from pared._numeric.eigen.scaling import warn_of_missing_axes
 from pared._numeric.graph import DisconnectedGraphWarning, neighbor_graph
-from pared.reduction._graph_checks import check_below_rows, check_jobs
+from pared.reduction._graph_checks import check_below_rows
 from pared.reduction._lle_solver import fit_lle
 from pared.reduction._lle_spectrum import require_factor_memory
 

@@ -48,7 +48,7 @@ def bottom_eigenpairs(weights: csr_array, root: int, count: int) -> tuple[Floats
             root = int(np.abs(inverse.left_null).argmax())
             del inverse
             inverse = _PseudoInverse(weights, root)
-        operator = SymmetricOperator(size, inverse.times, block_size=2 + count // 8)
+        operator = SymmetricOperator(size, inverse.times, block_size=2)
         values, vectors = np.empty(0), np.full((1, size), 1 / math.sqrt(size))
         while len(values) < count:
             pairs = leading_eigenpairs(

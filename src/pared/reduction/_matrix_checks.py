@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.utils import assert_all_finite, check_array
 
 from pared._estimator import MapTransformer
-from pared._maps._kernel import NEGATIVE_ROUNDING
+from pared._maps._kernel import NEGATIVE_ROUNDING, require_no_negative
 from pared._numeric import Matrix, kernel, map_blocks
 from pared._numeric.pairwise import TILE
 
@@ -33,13 +33,7 @@ class PairTransformer(MapTransformer):
 
 def check_symmetric(matrix: NDArray[Any], what: str) -> tuple[float, float]:
     """Raise unless a matrix is finite, square and symmetric. Return its lowest and highest."""
-    size = len(matrix)
-    if matrix.shape != (size, size):
-        assert_all_finite(matrix, input_name="X")
-        raise ValueError(
-            f"A precomputed {what} matrix must be square, but X has shape {matrix.shape}. "
-            "Pass the value of every row with every other."
-        )
+    size = _side_of(matrix, what)
     strips = np.array(map_blocks(partial(_survey, matrix), size, TILE))
     lowest, highest, mismatch = strips[:, 0].min(), strips[:, 1].max(), strips[:, 2].max()
     if mismatch > _ROUNDING * max(highest, -lowest):
@@ -55,8 +49,12 @@ def check_symmetric(matrix: NDArray[Any], what: str) -> tuple[float, float]:
     return float(lowest), float(highest)
 
 
-def check_distances(matrix: NDArray[Any]) -> None:
-    """Raise unless a matrix is symmetric and non-negative, with zeros on its diagonal."""
+def check_distances(matrix: Matrix) -> None:
+    """Raise unless a matrix is non-negative and, if dense, symmetric with a diagonal of zeros."""
+    if not isinstance(matrix, np.ndarray):
+        _side_of(matrix, "distance")
+        require_no_negative(matrix)
+        return
     lowest, highest = check_symmetric(matrix, "distance")
     if lowest < -NEGATIVE_ROUNDING * highest:
         row, column = divmod(int(matrix.argmin()), len(matrix))
@@ -77,6 +75,16 @@ def check_squarable(longest_distance: float) -> None:
     """Raise unless float64 can hold the squares of the distances."""
     if longest_distance > _LONGEST_DISTANCE:
         raise ValueError("The distances are too large to be squared in float64. Scale X down.")
+
+
+def _side_of(matrix: Matrix, what: str) -> int:
+    if matrix.shape[0] != matrix.shape[1]:
+        assert_all_finite(matrix, input_name="X")
+        raise ValueError(
+            f"A precomputed {what} matrix must be square, but X has shape {matrix.shape}. "
+            "Pass the value of every row with every other."
+        )
+    return int(matrix.shape[0])
 
 
 @kernel

@@ -7,10 +7,12 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
-from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS, pairwise_distances, rbf_kernel
+from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS, pairwise_distances
+from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from pared._maps import LinearMap
 from pared._numeric import Bools, Floats, Matrix
+from pared._numeric.centering import full_columns
 from pared._numeric.pairwise import Between, fill_from, project
 
 EUCLIDEAN_NAMES = ("euclidean", "l2")
@@ -71,14 +73,16 @@ def sparse_rbf(rows: csr_array, gamma: float) -> Between:
 
     Only such a column can lie far from zero for its spread. The others may use dot products.
     """
-    is_full = np.bincount(rows.indices, minlength=rows.shape[1]) == rows.shape[0]
-    return partial(_split_rbf, is_full, gamma)
+    return partial(_split_rbf, full_columns(rows), gamma)
 
 
 def _split_rbf(is_full: Bools, gamma: float, queries: Matrix, rows: csr_array) -> Floats:
-    sparse = csr_array(queries)
-    squares = cdist(sparse[:, is_full].toarray(), rows[:, is_full].toarray(), "sqeuclidean")
-    values: Floats = np.exp(-gamma * squares)
-    if not is_full.all():
-        values *= rbf_kernel(sparse[:, ~is_full], rows[:, ~is_full], gamma=gamma)
+    queries, squares = csr_array(queries), np.zeros((1, 1))
+    if is_full.any():
+        squares = cdist(queries[:, is_full].toarray(), rows[:, is_full].toarray(), "sqeuclidean")
+        queries, rows = queries[:, ~is_full], rows[:, ~is_full]
+    others = -2 * safe_sparse_dot(queries, rows.T, dense_output=True)
+    others += row_norms(queries, squared=True)[:, None]
+    others += row_norms(rows, squared=True)
+    values: Floats = np.exp(-gamma * (squares + np.maximum(others, 0.0, out=others)))
     return values

@@ -55,7 +55,7 @@ def scale_points(rows: Matrix, count: int) -> Fitted:
 
 def scale_by_kernel(kernel: Kernel, rows: Floats, count: int, n_jobs: int | None = None) -> Fitted:
     """Scale the values of one of the kernels that a model file can hold."""
-    matrix = TiledMatrix(kernel.against(rows), rows, n_jobs)
+    matrix = TiledMatrix(kernel.against(rows, n_jobs), rows, n_jobs)
     scaling = scale_tiles(matrix, count, squared_distances=kernel.name == "squared-manhattan")
     return _fitted(scaling, lambda placing: KernelMap(kernel, rows, placing))
 

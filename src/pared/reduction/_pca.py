@@ -9,12 +9,12 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from pared._estimator import MapTransformer, check_choice
+from pared._estimator import MapTransformer, check_flag
 from pared._maps import LinearMap
 from pared._numeric import Floats, Matrix, map_blocks
 from pared.reduction._batches import Batches, is_stored
 from pared.reduction._ppca import GaussianModel, most_likely_count
-from pared.reduction._spectrum import FEW_COLUMNS, NotFiniteError, Spectrum, find_spectrum, merge
+from pared.reduction._spectrum import FEW_COLUMNS, Spectrum, find_spectrum, merge, summarize
 from pared.reduction._streamed_rows import are_few, streamed_spectrum
 
 # For a share of the variance, find every axis of a problem up to this order. Else grow the count.
@@ -65,6 +65,7 @@ class PCA(MapTransformer):
     """
 
     map_: LinearMap
+    _seen: Spectrum | None  # What `partial_fit` continues.
 
     def __init__(
         self,
@@ -85,25 +86,16 @@ class PCA(MapTransformer):
         """Find the axes of rows X, (n_samples, n_features), or of anything that `Batches` reads."""
         if is_stored(X):
             return self._fit_batches(Batches(X))
-        rows = self._validate_rows(X, reset=True, check_finite=False)
-        n_rows, n_columns = rows.shape
-        size = min(n_rows, n_columns)
-        self._check_parameters(size, "min(n_samples, n_features)")
-        if self.n_components == "mle" and n_rows < n_columns:
-            raise ValueError(
-                f"n_components='mle' needs as many rows as columns; X has shape {rows.shape}."
-            )
-        if isinstance(self.n_components, Integral):
-            spectrum = self._spectrum_of(rows, max(int(self.n_components), 1))
-        elif isinstance(self.n_components, Real) and size > _WHOLE_SPECTRUM_SIZE:
-            spectrum = self._spectrum_of(rows, 16)
-            while spectrum.remainder and spectrum.shares().sum() <= float(self.n_components):
-                spectrum = self._spectrum_of(rows, min(4 * len(spectrum.axes), size))
-        else:
-            spectrum = self._spectrum_of(rows, size)
-        self._adopt(spectrum, rows.dtype)
-        self._seen = spectrum if n_columns <= FEW_COLUMNS or self.n_components_ == size else None
+        self._fit(self._validate_rows(X, reset=True, check_finite=False))
         return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, and return the coordinates of X, (n_samples, n_components)."""
+        if is_stored(X):
+            return self.fit(X).transform(X)
+        rows = self._validate_rows(X, reset=True, check_finite=False)
+        self._fit(rows)
+        return self._coordinates(rows)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Add a batch of any size, (n_samples, n_features); the result is `fit` on all rows so far.
@@ -119,8 +111,10 @@ class PCA(MapTransformer):
                 f"With more than {FEW_COLUMNS} columns, fit forgets the axes that it leaves out, "
                 "which partial_fit needs. Use partial_fit for the first batch too."
             )
-        batch = self._spectrum_of(rows, min(rows.shape))
-        self._seen = batch if earlier is None else merge(earlier, batch)
+        if earlier is None:
+            self._seen = find_spectrum(rows, min(rows.shape))
+        else:
+            self._seen = merge(earlier, summarize(rows))
         self._adopt(self._seen, rows.dtype if is_first else np.result_type(rows.dtype, self.mean_))
         return self
 
@@ -177,8 +171,27 @@ class PCA(MapTransformer):
         """Return the mean of `score_samples`."""
         return float(self.score_samples(X).mean(dtype=np.float64))
 
+    def _fit(self, rows: Matrix) -> None:
+        n_rows, n_columns = rows.shape
+        size = min(n_rows, n_columns)
+        self._check_parameters(size, "min(n_samples, n_features)")
+        if self.n_components == "mle" and n_rows < n_columns:
+            raise ValueError(
+                f"n_components='mle' needs as many rows as columns; X has shape {rows.shape}."
+            )
+        if isinstance(self.n_components, Integral):
+            spectrum = find_spectrum(rows, max(int(self.n_components), 1))
+        elif isinstance(self.n_components, Real) and size > _WHOLE_SPECTRUM_SIZE:
+            spectrum = find_spectrum(rows, 16)
+            while spectrum.remainder and spectrum.shares().sum() <= float(self.n_components):
+                spectrum = find_spectrum(rows, min(4 * len(spectrum.axes), size))
+        else:
+            spectrum = find_spectrum(rows, size)
+        self._adopt(spectrum, rows.dtype)
+        self._seen = spectrum if n_columns <= FEW_COLUMNS or self.n_components_ == size else None
+
     def _check_parameters(self, most: int, limit_name: str) -> None:
-        check_choice(self.whiten, "whiten", (False, True, np.False_, np.True_))
+        check_flag(self.whiten, "whiten")
         wanted = self.n_components
         if isinstance(wanted, Integral):
             is_valid = 0 <= int(wanted) <= most and not isinstance(wanted, bool)
@@ -191,13 +204,6 @@ class PCA(MapTransformer):
                 f"n_components must be an integer from 0 to {limit_name}={most}, a share between "
                 f"0 and 1, 'mle' or None; got {wanted!r}."
             )
-
-    def _spectrum_of(self, rows: Matrix, count: int) -> Spectrum:
-        try:
-            return find_spectrum(rows, count)
-        except NotFiniteError:
-            self._require_finite(rows)
-            raise
 
     def _count_to_keep(self, spectrum: Spectrum, shares: Floats) -> int:
         if isinstance(self.n_components, Integral):

@@ -8,12 +8,19 @@ from scipy.sparse import csr_array
 
 from pared._numeric import Floats, kernel
 from pared._numeric.centering import shift_full_columns
+from pared._numeric.eigen import SymmetricOperator
 from pared._numeric.simd import LANES, load, multiply_add, splat, store
-from pared.reduction._centered import CenteredRows, sum_over_parts, zero_lanes
+from pared.reduction._centered import CenteredRows, sum_over_parts
+from pared.reduction._lanes import in_lanes, zero_lanes
+
+_SHORT_ROW_CELLS = 4
+_SMALL_SIZE = 300
 
 
 class SparseRows(CenteredRows):
-    """Holds T as CSR, and T'T only as an operator."""
+    """Holds T as CSR. Only where its rows are short and T'T is small does it form that."""
+
+    n_free_vectors = LANES
 
     def __init__(self, rows: csr_array) -> None:
         super().__init__(*rows.shape)
@@ -23,6 +30,14 @@ class SparseRows(CenteredRows):
         self.trace = float(np.einsum("i,i", rows.data, rows.data)) - self.offset_squares
         self._tall = rows.T.tocsr() if self.is_wide else rows
 
+    def square(self) -> Floats | SymmetricOperator:
+        tall = self._tall
+        is_quick = self.size <= _SMALL_SIZE and tall.nnz <= _SHORT_ROW_CELLS * self.length
+        # Taken out after squaring, a large offset would cost digits.
+        if not is_quick or self.offset_squares > self.trace:
+            return self.operator
+        return self._less_offset((tall.T @ tall).toarray())
+
     def square_on(self, basis: Floats) -> Floats:
         # T times the whole basis could be as large as T made dense.
         return basis @ self._square_times(basis.T)
@@ -30,9 +45,11 @@ class SparseRows(CenteredRows):
     def _shifted_times(self, vectors: Floats) -> Floats:
         return np.asarray(self._tall @ vectors)
 
-    def _square_times_lanes(self, lanes: Floats) -> Floats:
+    def _there_and_back(self, vectors: Floats, means: Floats) -> Floats:
+        return in_lanes(self._square_times_lanes, vectors, means)
+
+    def _square_times_lanes(self, lanes: Floats, start_from: Floats) -> Floats:
         tall = self._tall
-        start_from = np.zeros(LANES) if self.is_wide else -(self.offset @ lanes)
 
         def multiply(start: int, stop: int) -> Floats:
             product = zero_lanes(self.size + 1)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.utils import assert_all_finite
 
 from pared._numeric import Floats, Matrix, require_memory, single_threaded_blas
 from pared._numeric.eigen import leading_eigenpairs, with_standard_signs
@@ -20,6 +21,7 @@ _ZERO_SHARE = 1e-13
 _SAFE_SQUARES = (1e-150, 1e150)
 _MAX_PROBES = 4096
 _PROBES_AT_ONCE = 64
+_FEW_ROWS = 100
 
 # With no more columns than this, every axis costs little more than a few do.
 FEW_COLUMNS = 128
@@ -44,12 +46,11 @@ class Spectrum(NamedTuple):
         return (self.singular_values / (self.norm_after(0) or 1.0)) ** 2
 
 
-class NotFiniteError(ValueError):
-    """The rows hold NaN or infinity, or lie so far apart that their differences do."""
-
-
 def find_spectrum(rows: Matrix, count: int) -> Spectrum:
-    """Return at least the first `count` axes, and all of them for `FEW_COLUMNS` or fewer."""
+    """Return at least the first `count` axes, and all of them for `FEW_COLUMNS` or fewer.
+
+    NaN and infinity are refused, at no cost to rows without them.
+    """
     require_memory(32 * count * rows.shape[1], f"PCA to {count:,} axes", "Ask for fewer axes.")
     n_sought = min(rows.shape) if rows.shape[1] <= FEW_COLUMNS else count
     n_exact = n_sought if rows.shape[1] > rows.shape[0] else count
@@ -59,10 +60,23 @@ def find_spectrum(rows: Matrix, count: int) -> Spectrum:
             return _solve(centered, n_sought, n_exact, unit=1.0)
         widest = float((rows.max(axis=0) - rows.min(axis=0).astype(np.float64)).max())
     if not math.isfinite(widest):
-        raise NotFiniteError("The values of X span more than float64 can hold. Scale X down.")
+        assert_all_finite(rows, input_name="X")
+        raise ValueError("The values of X span more than float64 can hold. Scale X down.")
     unit = 2.0 ** max(math.frexp(widest)[1] - 1, -1000)
     scaled = rows.astype(np.float64) * (1 / unit)
     return _solve(_center(scaled, n_sought), n_sought, n_exact, unit)
+
+
+def summarize(rows: Matrix) -> Spectrum:
+    """Return what stands for some rows in `merge`. A few rows, centred, stand for themselves."""
+    if isinstance(rows, np.ndarray) and len(rows) <= _FEW_ROWS:
+        shift = rows[0].astype(np.float64)
+        with np.errstate(invalid="ignore", over="ignore"):
+            offset = (rows - shift).mean(axis=0)
+            centered = rows - shift - offset
+        if np.isfinite(centered).all():
+            return Spectrum(len(rows), shift, offset, np.ones(len(rows)), centered)
+    return find_spectrum(rows, min(rows.shape))
 
 
 def merge(first: Spectrum, second: Spectrum) -> Spectrum:

@@ -101,9 +101,6 @@ class StreamedRows(CenteredRows):
             product += block.T @ (block @ vectors - means)
         return product
 
-    def _square_times_lanes(self, lanes: Floats) -> Floats:
-        return self._there_and_back(lanes, self.offset @ lanes)
-
     def _blocks(self) -> Iterator[Floats]:
         return map(self._shifted, self._batches)
 

@@ -1,9 +1,11 @@
 """Block Lanczos with full reorthogonalisation and thick restarts (Zhou and Saad, 2008)."""
 
 import itertools
+import math
 import warnings
 
 import numpy as np
+from scipy.linalg.lapack import dsyevd
 
 from pared._numeric import Floats, single_threaded_blas
 from pared._numeric.eigen._types import Eigenpairs, SymmetricOperator
@@ -22,6 +24,7 @@ def basis_capacity(count: int, width: int) -> int:
     return 2 * count + (_BLOCKS_BETWEEN_RESTARTS + 2) * width
 
 
+@single_threaded_blas()  # Its idle threads would spin while the operator needs the cores.
 def block_lanczos(
     operator: SymmetricOperator,
     count: int,
@@ -56,7 +59,7 @@ def block_lanczos(
             f"{excess:.1e} times what is allowed. The eigenvalues lie "
             "close together, and their axes may be mixed.",
             NotConvergedWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
     return Eigenpairs(values[:count], weights[:count] @ space.basis[: space.length], converged)
 
@@ -64,8 +67,7 @@ def block_lanczos(
 class _KrylovSpace:
     """Orthonormal rows V and the block N that comes next, with A V' = V' H + N' C.
 
-    V is `basis[:length]`. `projection` holds the lower triangle of H, and below it C. BLAS is
-    held to one thread here, or its idle threads would spin while the operator needs the cores.
+    V is `basis[:length]`. `projection` holds the lower triangle of H, and below it C.
     """
 
     def __init__(self, operator: SymmetricOperator, capacity: int, excluded: Floats) -> None:
@@ -73,6 +75,7 @@ class _KrylovSpace:
         self.width = operator.block_size
         self.excluded = excluded
         self.random = np.random.default_rng(0)
+        self.identity = np.eye(self.width)
         self.length = 0
         self.first_coupled = 0  # Only rounding ties the next block's image to rows before this.
         self.basis = np.empty((capacity, operator.size))
@@ -92,23 +95,22 @@ class _KrylovSpace:
         """Take the next block into the space, with one pass over the operator."""
         newest = slice(self.length, self.length + self.width)
         image = np.array(self.times(self.basis[newest].T.copy()).T, dtype=np.float64, order="C")
-        if not np.isfinite(image).all():
+        unit = float(np.abs(image).max()) or 1.0
+        if not math.isfinite(unit):
             raise ValueError("The eigensolver met NaN or infinity in its matrix.")
         self.length += self.width
-        with single_threaded_blas():
-            self.projection[newest, newest] = image @ self.basis[newest].T
-        coupling = self._set_next_block(image)
+        self.projection[newest, newest] = image @ self.basis[newest].T
+        image /= unit
+        coupling = unit * self._set_next_block(image)
         self.first_coupled = newest.start
         self.projection[self.length : self.length + self.width, newest] = coupling
 
-    @single_threaded_blas()
     def ritz_pairs(self) -> tuple[Floats, Floats, Floats]:
         """Return values, highest first, each vector's weights on the basis, and its residual."""
         values, weights = np.linalg.eigh(self.projection[: self.length, : self.length])
         values, weights = values[::-1].copy(), weights.T[::-1].copy()
         return values, weights, np.hypot.reduce(self._coupling() @ weights.T, axis=0, initial=0.0)
 
-    @single_threaded_blas()
     def restart(self, values: Floats, weights: Floats) -> None:
         """Shrink the space to these Ritz vectors."""
         kept = len(values)
@@ -123,38 +125,35 @@ class _KrylovSpace:
     def _coupling(self) -> Floats:
         return self.projection[self.length : self.length + self.width, : self.length]
 
-    @single_threaded_blas()
     def _set_next_block(self, rows: Floats) -> Floats:
         """Store an orthonormal block for what is new in `rows`, and return their weights on it."""
-        unit = max(rows.max(), -rows.min()) or 1.0
-        rows /= unit
-        coupling = unit * np.eye(self.width)
+        coupling = self.identity
         # Normalising a small remainder magnifies its rounding errors, which the next round removes.
         for round_number in itertools.count(1):
             if len(self.excluded):
                 rows -= (rows @ self.excluded.T) @ self.excluded
-            noise = _ROUNDING * np.linalg.norm(rows) / np.sqrt(self.width)
+            noise = _ROUNDING * math.sqrt(np.vdot(rows, rows) / self.width)
             known = self.basis[self.first_coupled if round_number == 1 else 0 : self.length]
             rows -= (rows @ known.T) @ known
             rotation, lengths, rows = _principal_directions(rows)
             # Where the space is closed under the operator, the search goes on at random.
-            is_spent = lengths <= noise
-            if is_spent.any():
+            if lengths[0] <= noise:
+                is_spent = lengths <= noise
                 fresh = self.random.standard_normal(rows[is_spent].shape)
                 rows[is_spent] = fresh / np.linalg.norm(fresh, axis=1, keepdims=True)
                 lengths[is_spent] = 0.0
             coupling = (rotation * lengths).T @ coupling
-            if round_number > 1 and lengths.min() > 0.7:
+            if round_number > 1 and lengths[0] > 0.7:
                 break
         self.basis[self.length : self.length + self.width] = rows
         return coupling
 
 
 def _principal_directions(rows: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return the SVD of a few long rows; from their Gram matrix, which is quicker, if it allows."""
-    squares, rotation = np.linalg.eigh(rows @ rows.T)
+    """Return the SVD of a few long rows, shortest first; from their Gram matrix if that allows."""
+    squares, rotation, _ = dsyevd(rows @ rows.T)  # NumPy's checks take longer than this does.
     if squares[0] > 1e-10 * squares[-1] > 0:
         lengths = np.sqrt(squares)
         return rotation, lengths, (rotation / lengths).T @ rows
     directions, lengths, rotation = np.linalg.svd(rows.T, full_matrices=False)
-    return rotation.T, lengths, directions.T.copy()
+    return rotation[::-1].T, lengths[::-1], directions.T[::-1].copy()

@@ -9,12 +9,14 @@ from pared._numeric import Floats, map_blocks, require_memory, single_threaded_b
 from pared._numeric.eigen._krylov import basis_capacity, block_lanczos
 from pared._numeric.eigen._types import Eigenpairs, SymmetricOperator
 
-_LAPACK_SIZE = 300  # Up to here LAPACK is quicker than Lanczos on a matrix that is at hand,
-_LAPACK_SHARE = 1 / 30  # and at any size for more than this share of the eigenpairs.
+# On a matrix that is at hand, LAPACK is quicker than Lanczos up to this order, and so much more
+# for each eigenpair.
+_LAPACK_SIZE, _LAPACK_SIZE_PER_PAIR = 150, 15
 _SUBSET_SHARE = 1 / 5  # For more than this share, it is quickest to find them all.
-_ONE_THREAD_SIZE = 300
+_ONE_THREAD_SIZE = 600
 _BLOCK_CELLS = 120_000  # BLAS multiplies a block this small without repacking it.
 _ONE_THREAD_CELLS = 2**19
+_MANY_PAIRS = 16
 _SIGN_TIE = 1e-6
 
 
@@ -57,16 +59,24 @@ def leading_eigenpairs(
     if not 1 <= count <= room:
         raise ValueError(f"Cannot find {count} eigenpairs in a space of {room} dimensions.")
 
-    n_held = min(basis_capacity(count, operator.block_size), 2 * operator.size)
+    # Two vectors tell a repeated eigenvalue. For many pairs, more save passes.
+    width = max(operator.block_size, min(count, 2 if count < _MANY_PAIRS else 4))
+    operator = operator._replace(block_size=width)
+    n_held = min(basis_capacity(count, width), 2 * operator.size)
     require_memory(16 * n_held * operator.size, f"Finding {count:,} axes", "Ask for fewer.")
 
     pairs = None
-    if operator is matrix or (room > _LAPACK_SIZE and count < _LAPACK_SHARE * room):
+    if isinstance(matrix, SymmetricOperator) or not suits_lapack(room, count):
         pairs = _by_lanczos(operator, count, excluded, tolerance, negligible, max_passes)
-    elif isinstance(matrix, np.ndarray) and not len(excluded):
+    elif not len(excluded):
         pairs = _by_lapack(matrix, count)
     pairs = pairs or _in_full(operator, count, excluded)
     return pairs._replace(vectors=with_standard_signs(pairs.vectors))
+
+
+def suits_lapack(size: int, count: int) -> bool:
+    """Say whether a matrix that is at hand would be solved in full, and not by products."""
+    return size <= _LAPACK_SIZE + _LAPACK_SIZE_PER_PAIR * count
 
 
 def with_standard_signs(vectors: Floats) -> Floats:
@@ -86,15 +96,14 @@ def with_standard_signs(vectors: Floats) -> Floats:
 def _as_operator(matrix: Floats) -> SymmetricOperator:
     def times(vectors: Floats) -> Floats:
         if matrix.size <= _ONE_THREAD_CELLS:
-            with single_threaded_blas():
-                return (vectors.T @ matrix).T
+            return matrix @ vectors
         block_rows = max(_BLOCK_CELLS // len(matrix), vectors.shape[1])
         parts = map_blocks(
             lambda start, stop: matrix[start:stop] @ vectors, len(matrix), block_rows
         )
         return np.concatenate(parts)
 
-    return SymmetricOperator(len(matrix), times, block_size=8)
+    return SymmetricOperator(len(matrix), times)
 
 
 def _by_lanczos(
@@ -106,7 +115,7 @@ def _by_lanczos(
     max_passes: int,
 ) -> Eigenpairs | None:
     """Return None if the search would fill much of the space, which LAPACK then does better."""
-    width = max(operator.block_size, min(count, 2))
+    width = operator.block_size
     while 2 * basis_capacity(count, width) <= operator.size - len(excluded):
         operator = operator._replace(block_size=width)
         pairs = block_lanczos(operator, count, excluded, tolerance, negligible, max_passes)

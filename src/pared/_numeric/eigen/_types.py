@@ -10,15 +10,15 @@ class SymmetricOperator(NamedTuple):
     """A symmetric matrix that is known only by its products.
 
     `times` takes vectors as the columns of a C-ordered array, (size, b), and returns the matrix
-    times them. b is `block_size`, unless the matrix is small or has many equal eigenvalues.
-    Wider blocks mean fewer passes but more vectors in all: choose the widest that costs little
-    more than one vector does. `rounding` is the error of its products as a share of its norm,
-    where that is more than float64's.
+    times them, with BLAS held to one thread. b is at least `block_size`, unless the matrix is
+    small. Wider blocks mean fewer passes but more vectors in all: choose the widest that costs
+    little more than one vector does. `rounding` is the error of its products as a share of its
+    norm, where that is more than float64's.
     """
 
     size: int
     times: Callable[[Floats], Floats]
-    block_size: int = 4
+    block_size: int = 1
     rounding: float = 0.0
 
 

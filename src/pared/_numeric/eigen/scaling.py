@@ -2,7 +2,7 @@
 
 With J = I − 11ᵀ/n, the rows' inner products about their mean are J K J for a kernel matrix K, and
 −½ J D J for squared distances D. That is K or −½ D in the space orthogonal to the constant vector,
-so a large matrix is never centred or copied.
+so an operator is never centred.
 """
 
 import math
@@ -16,8 +16,6 @@ from pared._numeric.eigen._leading import leading_eigenpairs
 from pared._numeric.eigen._types import Eigenpairs, SymmetricOperator
 
 _EPSILON = float(np.finfo(np.float64).eps)
-_SMALL_SIZE = 300  # Up to here, a centred copy for LAPACK is quicker than Lanczos.
-_SMALL_SHARE = 1 / 30  # So it is at any size for more than this share of the axes.
 _NOISE_MARGIN = 16
 
 
@@ -116,17 +114,13 @@ def _centered_eigenpairs(
     tolerance: float,
     negligible: float,
 ) -> Eigenpairs:
-    size = len(means)
-    if isinstance(matrix, SymmetricOperator):
-        operator = matrix._replace(times=lambda block: factor * matrix.times(block))
-    elif size > _SMALL_SIZE and count < _SMALL_SHARE * size:
-        operator = SymmetricOperator(size, lambda block: factor * (block.T @ matrix).T)
-    else:
+    if isinstance(matrix, np.ndarray):
         centered = matrix - means
         centered -= (means - means.mean())[:, None]
         centered *= factor
-        return leading_eigenpairs(centered, count)
-    constant = np.full((1, size), 1 / math.sqrt(size))
+        return leading_eigenpairs(centered, count, tolerance=tolerance, negligible=negligible)
+    operator = matrix._replace(times=lambda block: factor * matrix.times(block))
+    constant = np.full((1, matrix.size), 1 / math.sqrt(matrix.size))
     return leading_eigenpairs(
         operator, count, orthogonal_to=constant, tolerance=tolerance, negligible=negligible
     )

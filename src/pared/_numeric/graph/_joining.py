@@ -5,8 +5,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from pared._numeric import Bools, Floats, Ints
+from pared._numeric.graph._given import GivenGraph
 from pared._numeric.graph._links import NeighborGraph, as_matrix, require_in_range
-from pared._numeric.search import NeighborIndex
 
 # SciPy's arithmetic drops a stored zero, and with it the link.
 _SHORTEST_LENGTH = np.finfo(np.float64).smallest_subnormal
@@ -22,7 +22,7 @@ def pieces_of(matrix: csr_array) -> tuple[int, Ints]:
     return n_pieces, pieces.astype(np.int64)
 
 
-def joined(graph: NeighborGraph, n_jobs: int | None = None) -> tuple[csr_array, int]:
+def joined(graph: NeighborGraph | GivenGraph, n_jobs: int | None = None) -> tuple[csr_array, int]:
     """Return the symmetric matrix of lengths of a graph in one piece, and how many it was in.
 
     The links added are a minimum spanning tree of the pieces, by Borůvka's rounds: each piece but
@@ -32,7 +32,7 @@ def joined(graph: NeighborGraph, n_jobs: int | None = None) -> tuple[csr_array, 
     matrix.data = np.maximum(matrix.data, _SHORTEST_LENGTH)
     n_pieces, pieces = pieces_of(matrix)
     while pieces.any():
-        lengths, starts, ends = _shortest_links_out(graph.search, pieces, n_jobs)
+        lengths, starts, ends = _shortest_links_out(graph, pieces, n_jobs)
         lengths = np.maximum(lengths, _SHORTEST_LENGTH)
         matrix = matrix + csr_array((lengths, (starts, ends)), matrix.shape)
         between = csr_array((lengths, (pieces[starts], pieces[ends])), (pieces.max() + 1,) * 2)
@@ -41,18 +41,17 @@ def joined(graph: NeighborGraph, n_jobs: int | None = None) -> tuple[csr_array, 
 
 
 def _shortest_links_out(
-    index: NeighborIndex, pieces: Ints, n_jobs: int | None
+    graph: NeighborGraph | GivenGraph, pieces: Ints, n_jobs: int | None
 ) -> tuple[Floats, Ints, Ints]:
     """Return the length, start and end of the shortest link out of each piece but the largest."""
     lengths, ends = np.full(len(pieces), np.inf), np.zeros(len(pieces), np.int64)
 
     def look(sources: Bools, targets: Bools) -> None:
         starts, candidates = np.flatnonzero(sources), np.flatnonzero(targets)
-        among = NeighborIndex(index.rows[candidates], index.metric)
-        distances, nearest = among.nearest(index.rows[starts], 1, n_jobs)
-        shorter = distances[:, 0] <= lengths[starts]
-        lengths[starts[shorter]] = distances[shorter, 0]
-        ends[starts[shorter]] = candidates[nearest[shorter, 0]]
+        distances, nearest = graph.nearest_among(starts, candidates, n_jobs)
+        shorter = distances <= lengths[starts]
+        lengths[starts[shorter]] = distances[shorter]
+        ends[starts[shorter]] = candidates[nearest[shorter]]
 
     largest = np.bincount(pieces).argmax()
     is_small = pieces != largest

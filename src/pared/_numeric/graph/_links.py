@@ -21,6 +21,15 @@ class NeighborGraph(NamedTuple):
     links: Neighborhoods  # From each node, nearest first. None leads to the node itself.
     node_of_row: Ints
 
+    def nearest_among(
+        self, starts: Ints, candidates: Ints, n_jobs: int | None
+    ) -> tuple[Floats, Ints]:
+        """Return each start's distance to its nearest candidate, and that one's place."""
+        rows = self.search.rows
+        among = NeighborIndex(rows[candidates], self.search.metric)
+        distances, places = among.nearest(rows[starts], 1, n_jobs)
+        return distances[:, 0], places[:, 0]
+
 
 def neighbor_graph(
     rows: Matrix,
@@ -38,16 +47,25 @@ def neighbor_graph(
     index = NeighborIndex(rows.copy(), metric)
     links = _search(index, None, n_neighbors, radius, n_jobs)
     require_in_range(links.distances)
-    # The search finds the copies at no cost: the first of them is the nearest to all the others.
-    first_copy = np.arange(index.n_rows)
+    distinct, node_of_row = first_copies(links)
+    if len(distinct) == index.n_rows:
+        return NeighborGraph(index, links, node_of_row)
+    graph = neighbor_graph(rows[distinct], n_neighbors, radius, metric, n_jobs)
+    return graph._replace(node_of_row=graph.node_of_row[node_of_row])
+
+
+def first_copies(links: Neighborhoods) -> tuple[Ints, Ints]:
+    """Return the nodes that copy no earlier one, and for each node which of those it is.
+
+    The links show them at no cost: the first of some copies is the nearest to all the others.
+    """
+    first_copy = np.arange(links.n_queries)
     linked = np.flatnonzero(links.sizes)
     copies = linked[links.distances[links.indptr[linked]] == 0]
     if not len(copies):
-        return NeighborGraph(index, links, first_copy)
+        return first_copy, first_copy
     first_copy[copies] = np.minimum(copies, links.indices[links.indptr[copies]])
-    distinct, node_of_row = np.unique(first_copy, return_inverse=True)
-    graph = neighbor_graph(rows[distinct], n_neighbors, radius, metric, n_jobs)
-    return graph._replace(node_of_row=graph.node_of_row[node_of_row])
+    return np.unique(first_copy, return_inverse=True)
 
 
 def links_to(

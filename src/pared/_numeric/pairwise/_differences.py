@@ -8,42 +8,51 @@ from typing import Any
 
 import numpy as np
 
-from pared._numeric import Floats, aligned, kernel
+from pared._numeric import Floats, kernel, map_blocks
 from pared._numeric._exp import exp
 from pared._numeric.pairwise._tiles import TILE, Fill
-from pared._numeric.search.tiles import PANEL_ROWS
+from pared._numeric.search.tiles import PANEL_ROWS, empty_panels, write_panels
 from pared._numeric.simd import LANES, load, multiply_add, splat, store
 
 _QUERIES_AT_ONCE = 4  # Their sums with a panel take half of the registers.
+_BLOCK_TERMS = 2**22  # Fewer are not worth a thread.
 
 
-def rbf_fill(rows: Floats, gamma: float) -> Fill:
+def rbf_fill(rows: Floats, gamma: float, n_jobs: int | None = None) -> Fill:
     """Return the fill of exp(-gamma ‖query - row‖²)."""
-    return _fill_of_differences(rows, False, float(gamma))
+    return _fill_of_differences(rows, False, float(gamma), n_jobs)
 
 
-def squared_manhattan_fill(rows: Floats) -> Fill:
+def squared_manhattan_fill(rows: Floats, n_jobs: int | None = None) -> Fill:
     """Return the fill of (Σ |query - row|)²."""
-    return _fill_of_differences(rows, True, 0.0)
+    return _fill_of_differences(rows, True, 0.0, n_jobs)
 
 
-def _fill_of_differences(rows: Floats, manhattan: bool, gamma: float) -> Fill:
-    panels = _pack_panels(rows)
+def _fill_of_differences(rows: Floats, manhattan: bool, gamma: float, n_jobs: int | None) -> Fill:
+    panels = _pack_panels(rows, n_jobs)
 
     def fill(queries: Floats, first: int, tile: Floats) -> None:
         queries = np.require(queries, np.float64, ["C", "W"])  # One kind to compile.
         part = panels[first // PANEL_ROWS : (first + TILE) // PANEL_ROWS]
-        _fill(manhattan, gamma, queries, part, tile)
+
+        def fill_rows(start: int, stop: int) -> None:
+            _fill(manhattan, gamma, queries[start:stop], part, tile[start:])
+
+        # Threads share even a single tile, if its rows are wide.
+        n_groups = max(_BLOCK_TERMS // (_QUERIES_AT_ONCE * part.size), 4)
+        map_blocks(fill_rows, len(queries), _QUERIES_AT_ONCE * n_groups, n_jobs)
 
     return fill
 
 
-def _pack_panels(rows: Floats) -> Floats:
-    """Put row i at `panels[i // 32, :, i % 32]`. The last row is repeated to the end."""
-    n_panels = -(-len(rows) // PANEL_ROWS)
-    places = np.arange(n_panels * PANEL_ROWS).reshape(n_panels, PANEL_ROWS)
-    panels = aligned(np.float64, n_panels, rows.shape[1], PANEL_ROWS)
-    panels[:] = rows.take(places, axis=0, mode="clip").transpose(0, 2, 1)
+def _pack_panels(rows: Floats, n_jobs: int | None) -> Floats:
+    """Put row i at `panels[i // 32, :, i % 32]`."""
+    panels = empty_panels(*rows.shape, np.float64)
+
+    def pack(start: int, stop: int) -> None:
+        write_panels(np.require(rows[start:stop], np.float64, ["C", "W"]), panels, start)
+
+    map_blocks(pack, len(rows), PANEL_ROWS * (_BLOCK_TERMS // (8 * panels[0].size) + 1), n_jobs)
     return panels
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from pared._numeric import Floats, Ints, Matrix, kernel
+from pared._numeric import Floats, Ints, kernel
 from pared._numeric.simd import LANES, load, minimum, multiply_add, splat, total, widen
 
 METRICS = ("euclidean", "manhattan", "cosine")
@@ -102,9 +102,11 @@ def read_only(rows: NDArray[Any], dtype: Any = None) -> NDArray[Any]:
     return view
 
 
-def unit_rows(rows: Matrix) -> Matrix:
+def unit_rows(rows: Any) -> Any:
     """Return a float64 copy in which each row has length 1, unless it is all zeros."""
-    rows = rows.astype(np.float64)
+    rows = (
+        rows.astype(np.float64) if isinstance(rows, csr_array) else np.array(rows, float, order="C")
+    )
     if isinstance(rows, csr_array):
         _normalize(rows.data, rows.indptr.astype(np.int64))
     else:

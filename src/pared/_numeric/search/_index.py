@@ -16,11 +16,11 @@ from pared._numeric.search._tree import Tree
 from pared._numeric.search.tiles import TILE_QUERIES
 
 _NEIGHBOR_BYTES = 16
-_MIN_BLOCK_NANOSECONDS = 200_000  # Less is not worth waking a thread for.
+_MIN_BLOCK_NANOSECONDS = 400_000  # Less is not worth waking a thread for.
 _BLOCK_QUERIES = 256  # Enough to repay fetching the rows from memory.
 _BLOCK_CELLS = 2**18
 _USUAL_NEIGHBORS = 16  # What to plan for within a radius.
-_LIKELY_LISTED = 2**21  # Memory that is never written costs nothing.
+_LIKELY_LISTED = 2**20  # Unwritten memory costs nothing, and malloc reuses a list of this size.
 
 
 class NeighborIndex:
@@ -73,11 +73,13 @@ class NeighborIndex:
         order = self._nearby_order(search, queries, n_queries, n_jobs)
 
         def work(start: int, stop: int) -> None:
-            which = order[start:stop]
-            found = Found.nearest(len(which), k + own)
+            which = slice(start, stop) if order is None else order[start:stop]
+            found = Found.nearest(stop - start, k + own)
             search.fill(self._block(queries, which), found)
             heaps = found.sorted_heaps()
-            distances[which], indices[which] = _without_self(*heaps, which) if own else heaps
+            if own:
+                heaps = _without_self(*heaps, np.r_[which])
+            distances[which], indices[which] = heaps
 
         map_blocks(work, n_queries, _block_size(n_queries, nanoseconds), n_jobs)
         return distances, indices
@@ -90,17 +92,17 @@ class NeighborIndex:
         if not radius >= 0:
             raise ValueError(f"The radius must be at least 0; got {radius}.")
         search, nanoseconds = self._planner.choose(n_queries, _USUAL_NEIGHBORS, n_jobs)
-        n_found = 0
+        n_found, room = 0, _LIKELY_LISTED
 
         def work(start: int, stop: int) -> tuple[Floats, Ints, Ints]:
-            nonlocal n_found
-            which = np.arange(start, stop)
-            distances, indices, counts = self._list(search, self._block(queries, which), radius)
-            n_found += len(indices)
+            nonlocal n_found, room
+            block = self._block(queries, slice(start, stop))
+            distances, indices, counts = self._list(search, block, radius, room)
+            n_found, room = n_found + len(indices), max(room, 2 * len(indices))
             _require_room(n_found, "Use a smaller radius")  # Joining the blocks will copy them.
             if queries is not None:
                 return distances, indices, counts
-            others = indices != np.repeat(which, counts)
+            others = indices != np.repeat(np.arange(start, stop), counts)
             # Under the cosine a row of zeros is 1 from itself, and so may not be in its own list.
             counts[indices[~others] - start] -= 1
             return distances[others], indices[others], counts
@@ -111,10 +113,12 @@ class NeighborIndex:
         distances, indices, counts = map(np.concatenate, zip(head, *blocks, strict=True))
         return Neighborhoods(distances, indices, counts.cumsum())
 
-    def _list(self, search: Search, block: Matrix, radius: float) -> tuple[Floats, Ints, Ints]:
+    def _list(
+        self, search: Search, block: Matrix, radius: float, room: int
+    ) -> tuple[Floats, Ints, Ints]:
         """Search with room for a likely result, and again if that was too little."""
         n_queries = block.shape[0]
-        room = min(n_queries * self.n_rows, _LIKELY_LISTED)
+        room = min(n_queries * self.n_rows, room)
         while True:
             found = Found.within(n_queries, radius, room)
             search.fill(block, found)
@@ -134,23 +138,22 @@ class NeighborIndex:
         rows = unit_rows(rows) if self._metric == COSINE else rows
         return rows if isinstance(rows, csr_array) else read_only(rows)
 
-    def _block(self, queries: Matrix | None, which: Ints) -> Any:
+    def _block(self, queries: Matrix | None, which: Ints | slice) -> Any:
         """Return some queries in float64, dense or sparse as the rows are."""
         block = self._rows[which] if queries is None else self._measurable(queries[which])
         if isinstance(self._rows, csr_array):
-            return csr_array(block).astype(np.float64, copy=False)
+            return block if isinstance(block, csr_array) else csr_array(block, dtype=np.float64)
         return read_only(block.toarray() if isinstance(block, csr_array) else block, np.float64)
 
     def _nearby_order(
         self, search: Search, queries: Matrix | None, n_queries: int, n_jobs: int | None
-    ) -> Ints:
+    ) -> Ints | None:
         """Put near queries together, so that they find the rows that they share in cache."""
-        order = np.arange(n_queries)
         if n_queries <= _BLOCK_QUERIES or not isinstance(search, Tree | ProjectedScan):
-            return order
+            return None
 
         def locate(start: int, stop: int) -> Floats:
-            return search.locate(self._block(queries, order[start:stop]))
+            return search.locate(self._block(queries, slice(start, stop)))
 
         places = map_blocks(locate, n_queries, _BLOCK_CELLS // self.n_columns + 1, n_jobs)
         return Tree(np.concatenate(places), EUCLIDEAN).order

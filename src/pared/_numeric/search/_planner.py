@@ -5,6 +5,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from pared._numeric.search._coarse import CoarseScan
 from pared._numeric.search._distance import COSINE, MANHATTAN, read_only
 from pared._numeric.search._found import Found
 from pared._numeric.search._projection import ProjectedScan, principal_axes
@@ -14,6 +15,8 @@ from pared._numeric.search._tree import Tree
 
 _TREE_MAX_COLUMNS = 15
 _PROJECTION_MIN_COLUMNS = 96
+_COARSE_COLUMNS = range(16, 257)
+_COARSE_MIN_ROWS = 20_000
 _MIN_ROWS = 4000  # Fewer are scanned so quickly that no shortcut repays its making.
 _MIN_QUERIES = 400  # Making a shortcut costs about as much as scanning for this many queries.
 _TRIAL_QUERIES = 16
@@ -61,6 +64,9 @@ class Planner:
             axes = principal_axes(self._rows)
             if axes is not None:
                 return [ProjectedScan(self._rows, self._metric, axes, n_jobs)]
+        is_large = len(self._rows) >= _COARSE_MIN_ROWS
+        if is_large and n_columns in _COARSE_COLUMNS and self._metric != MANHATTAN:
+            return [CoarseScan(self._rows, self._metric, n_jobs)]
         return []
 
     def _try_out(self, search: Search, k: int) -> float:

@@ -16,12 +16,14 @@ from pared._numeric.search._distance import COSINE, MANHATTAN, measure
 from pared._numeric.search._found import Found, admit
 from pared._numeric.search._sketch import Sketcher, rounding_error
 from pared._numeric.search._strips import (
+    HIT_ROWS,
     NO_BOXES,
     NO_SCORE,
     STRIP_ROWS,
     enclose_panels,
+    first_at_most,
+    hits_at_most,
     lowest_score,
-    next_at_most,
     panels_in_reach,
     score_strip,
 )
@@ -32,6 +34,7 @@ from pared._numeric.search.tiles import (
     empty_panels,
     write_panels,
 )
+from pared._numeric.simd import lowest_bit
 
 _Bound = tuple[float, Floats, Floats]  # The stretch; each query's drift and (1 − ε)‖q′‖².
 
@@ -57,7 +60,7 @@ class Scan:
         self._rows, self._sketcher, self._metric = rows, sketcher, sketcher.metric
         self._order: Ints = grouped[0] if grouped else _AS_GIVEN
         sketches = grouped[1] if grouped else None
-        self._panels = empty_panels(len(rows), sketcher.width + (self._metric != MANHATTAN))
+        self._panels = self._empty_panels()
 
         def pack(start: int, stop: int) -> None:
             if sketches is None:
@@ -69,30 +72,39 @@ class Scan:
         map_blocks(pack, len(rows), block_panels * PANEL_ROWS, n_jobs)
         self._boxes = enclose_panels(self._panels) if grouped else NO_BOXES
 
+    def _empty_panels(self) -> NDArray[Any]:
+        return empty_panels(len(self._rows), self._sketcher.width + (self._metric != MANHATTAN))
+
     def _pack(self, sketches: Singles, start: int) -> None:
         write_panels(sketches, self._panels, start)
         if self._metric != MANHATTAN:
-            last_column = self._panels[start // PANEL_ROWS :, -1]
-            last_column.flat[: len(sketches)] = self._shrunk_squares(sketches)
+            squares = np.zeros((-(-len(sketches) // PANEL_ROWS), PANEL_ROWS))
+            squares.reshape(-1)[: len(sketches)] = self._shrunk_squares(sketches)
+            self._panels[start // PANEL_ROWS :][: len(squares), -1] = squares
+
+    def _multipliers(self, sketches: Singles) -> NDArray[Any]:
+        """Return (−2q′, 1), whose dot product with a packed row is the row's score."""
+        multipliers = np.empty((len(sketches), sketches.shape[1] + 1), np.float32)
+        np.multiply(sketches, -2, out=multipliers[:, :-1])
+        multipliers[:, -1] = 1
+        return multipliers
 
     def _shrunk_squares(self, sketches: Singles) -> Floats:
-        squares = np.empty(len(sketches))
-        _squared_norms(sketches, 1 - rounding_error(2 * self._sketcher.width + 8), squares)
-        return squares
+        return squared_norms(sketches, 1 - rounding_error(2 * self._sketcher.width + 8))
 
     def fill(self, queries: Floats, found: Found) -> float:
         """Admit every row that could get in, and estimate the nanoseconds that it took."""
         sketches, drift = self._sketcher(queries)
         squares = self._shrunk_squares(sketches)
-        if self._metric != MANHATTAN:
-            sketches = _multipliers(sketches)
+        multipliers = sketches if self._metric == MANHATTAN else self._multipliers(sketches)
         scores = aligned(np.float32, TILE_QUERIES, STRIP_ROWS)
+        limits = np.empty(len(queries), np.float32)
         bound = self._sketcher.stretch, drift, squares
         n_measured = _scan(
             self._metric, self._rows, self._order, self._panels, self._boxes,
-            queries, sketches, bound, scores, np.empty(len(queries), np.float32), found,
+            queries, sketches, multipliers, bound, scores, limits, found,
         )  # fmt: skip
-        scoring = len(queries) * scan_nanoseconds(len(self._rows), self._sketcher.width)
+        scoring = len(queries) * scan_nanoseconds(len(self._rows), self._panels.shape[1] - 1)
         return float(scoring + n_measured * (20 + self._rows.shape[1] / 3))
 
 
@@ -101,11 +113,11 @@ def scan_nanoseconds(n_rows: int, width: int) -> float:
     return n_rows * (width + 3) / 45
 
 
-def _multipliers(sketches: Singles) -> Singles:
-    """Return (−2q′, 1), whose dot product with a packed row is the row's score."""
-    multipliers = np.ones((len(sketches), sketches.shape[1] + 1), np.float32)
-    np.multiply(sketches, -2, out=multipliers[:, :-1])
-    return multipliers
+def squared_norms(sketches: Singles, factor: float) -> Floats:
+    """Return each sketch's sum of squares, taken in float64, times a factor."""
+    squares = np.empty(len(sketches))
+    _squared_norms(sketches, factor, squares)
+    return squares
 
 
 @kernel(reassociate=True)
@@ -122,10 +134,11 @@ def _scan(
     metric: int,
     rows: NDArray[Any],
     order: Ints,
-    panels: Singles,
+    panels: NDArray[Any],
     boxes: Singles,
     queries: Floats,
     sketches: Singles,
+    multipliers: NDArray[Any],
     bound: _Bound,
     scores: Singles,
     limits: Singles,
@@ -145,7 +158,7 @@ def _scan(
             if not wanted:
                 continue
             score_strip(
-                metric == MANHATTAN, sketches, first, panels, start, len(rows), wanted, scores
+                metric == MANHATTAN, multipliers, first, panels, start, len(rows), wanted, scores
             )
             for query in tile_queries:
                 if lowest_score(scores, query - first) <= limits[query]:
@@ -174,17 +187,24 @@ def _measure_strip(
     """
     slot, k = query % TILE_QUERIES, found.indices.shape[1]
     n_best_first = 0 if len(found.listed) or k > _MAX_BEST_FIRST else k
-    n_measured = resume = 0
+    n_measured = n_looked = hits = 0
     while True:
-        best_first = n_measured < n_best_first
-        cut = min(limits[query], lowest_score(scores, slot)) if best_first else limits[query]
-        place = next_at_most(scores, slot, resume, cut)
-        if place < 0:
-            break
-        if best_first:
+        if n_measured < n_best_first:
+            place = first_at_most(scores, slot, min(limits[query], lowest_score(scores, slot)))
+            if place < 0:
+                break
             scores[slot, place] = NO_SCORE
+        elif hits:
+            place = n_looked - HIT_ROWS + lowest_bit(hits)
+            hits &= hits - 1
+            if scores[slot, place] > limits[query]:
+                continue
+        elif n_looked < STRIP_ROWS:
+            hits = hits_at_most(scores, slot, n_looked, limits[query])
+            n_looked += HIT_ROWS
+            continue
         else:
-            resume = place + 1
+            break
         row = order[start + place] if len(order) else start + place
         admit(found, query, measure(metric, rows, row, queries, query, rows.shape[1]), row)
         limits[query] = _limit(metric, bound, found, query)

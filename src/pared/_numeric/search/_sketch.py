@@ -23,11 +23,10 @@ from numpy.typing import NDArray
 from pared._numeric import Floats, Singles, kernel
 from pared._numeric.search._distance import MANHATTAN
 
-_SAMPLE_ROWS = 15
-# Typical rows are scaled to about 1, so neither of these touches them.
-_CLIP = 2.0**40  # No sum of squares overflows float32.
+_MOST_SAMPLED, _ROWS_PER_SAMPLED = 15, 40
 _UNDERFLOW = 2.0**-50  # More than everything that float32 can lose near zero.
 _MAX_EXPONENT = 900
+_HEADROOM_BITS = 2  # Whole numbers are clipped at a few times a typical row's largest.
 
 
 def rounding_error(n_roundings: int) -> float:
@@ -37,6 +36,8 @@ def rounding_error(n_roundings: int) -> float:
 
 class Sketcher:
     """Makes sketches, in a frame taken from a few of the rows. Any frame gives a valid bound."""
+
+    clip = 2.0**40  # No sum of squares overflows float32. Typical rows are scaled to about 1.
 
     def __init__(self, rows: NDArray[Any], metric: int, axes: Singles | None = None) -> None:
         self.metric, self.axes = metric, axes
@@ -53,15 +54,36 @@ class Sketcher:
         """Return the rows' sketches, and the drift of each."""
         sketches = np.empty(rows.shape, np.float32)
         drift = np.empty(len(rows))
-        _standardize(rows, self.center, self.scale, self.metric == MANHATTAN, sketches, drift)
+        manhattan = self.metric == MANHATTAN
+        _standardize(rows, self.center, self.scale, self.clip, manhattan, sketches, drift)
         drift *= 2 * self._shift * (1 + rounding_error(self.width + 4))
         drift += _UNDERFLOW
         return (sketches if self.axes is None else sketches @ self.axes), drift
 
 
+class WholeSketcher(Sketcher):
+    """Makes sketches of whole numbers, no longer than 2¹⁴, for the Euclidean distance or cosine.
+
+    Rounding to whole numbers moves a sketch of width w by ½√w at most, so the drift grows by √w.
+    """
+
+    def __init__(self, rows: NDArray[Any], metric: int) -> None:
+        super().__init__(rows, metric)
+        self.clip = float(math.isqrt(2**28 // self.width))
+        steps = 2.0 ** (int(math.log2(self.clip)) - _HEADROOM_BITS)
+        self.scale *= steps
+        self.stretch *= steps
+
+    def __call__(self, rows: NDArray[Any]) -> tuple[Singles, Floats]:
+        sketches, drift = super().__call__(rows)
+        drift += math.sqrt(self.width) * (1 + self._shift)
+        return np.rint(sketches, out=sketches), drift
+
+
 def _frame(rows: NDArray[Any]) -> tuple[Floats, float]:
     """Return a centre and a scale. Medians keep outliers from setting them."""
-    sample = rows[:: -(-len(rows) // _SAMPLE_ROWS)].astype(np.float64)
+    n_sampled = min(len(rows) // _ROWS_PER_SAMPLED + 3, _MOST_SAMPLED)
+    sample = rows[:: -(-len(rows) // n_sampled)].astype(np.float64)
     center = np.sort(sample, axis=0)[len(sample) // 2]
     spreads = np.abs(sample / 2 - center / 2).max(axis=1, initial=0)
     spreads = np.sort(spreads[spreads > 0])
@@ -71,17 +93,23 @@ def _frame(rows: NDArray[Any]) -> tuple[Floats, float]:
 
 @kernel(reassociate=True)
 def _standardize(
-    rows: NDArray[Any], center: Floats, scale: float, manhattan: bool, out: Singles, norms: Floats
+    rows: NDArray[Any],
+    center: Floats,
+    scale: float,
+    clip: float,
+    manhattan: bool,
+    out: Singles,
+    norms: Floats,
 ) -> None:
     for row in range(rows.shape[0]):
         norm = 0.0
         for column in range(rows.shape[1]):
-            value = _clipped(rows[row, column], center[column], scale)
+            value = _clipped(rows[row, column], center[column], scale, clip)
             out[row, column] = value
             norm += abs(value) if manhattan else value * value
         norms[row] = norm if manhattan else math.sqrt(norm)
 
 
 @kernel(inline=True)
-def _clipped(value: float, center: float, scale: float) -> float:
-    return min(max((value - center) * scale, -_CLIP), _CLIP)
+def _clipped(value: float, center: float, scale: float, clip: float) -> float:
+    return min(max((value - center) * scale, -clip), clip)

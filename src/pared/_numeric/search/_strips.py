@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pared._numeric import Singles, kernel
 from pared._numeric.search.tiles import PANEL_ROWS, TILE_QUERIES, tile
@@ -20,6 +21,7 @@ from pared._numeric.simd import (
 )
 
 STRIP_ROWS = 8 * PANEL_ROWS
+HIT_ROWS = 4 * LANES
 NO_SCORE = np.float32(np.nan)  # It passes no comparison.
 NO_BOXES = np.empty((0, 2, LANES), np.float32)
 
@@ -30,13 +32,11 @@ def enclose_panels(panels: Singles) -> Singles:
 
 
 @kernel(inline=True, uncounted=True)
-def panels_in_reach(
-    boxes: Singles, start: int, multipliers: Singles, query: int, reach: float
-) -> int:
+def panels_in_reach(boxes: Singles, start: int, sketches: Singles, query: int, reach: float) -> int:
     """Return a bit for each of the strip's panels: is its box within reach, or has it none?"""
     if not len(boxes):
         return -1
-    sketch = load(multipliers, (query, 0)) * splat(np.float32(-0.5))
+    sketch = load(sketches, (query, 0))
     first, bits = start // PANEL_ROWS, 0
     for panel in range(first, min(first + STRIP_ROWS // PANEL_ROWS, len(boxes))):
         low, high = load(boxes, (panel, 0, 0)), load(boxes, (panel, 1, 0))
@@ -48,9 +48,9 @@ def panels_in_reach(
 @kernel(uncounted=True)
 def score_strip(
     manhattan: bool,
-    sketches: Singles,
+    multipliers: NDArray[Any],
     first: int,
-    panels: Singles,
+    panels: NDArray[Any],
     start: int,
     n_rows: int,
     wanted: int,
@@ -62,7 +62,7 @@ def score_strip(
     """
     for at in range(0, min(STRIP_ROWS, n_rows - start), PANEL_ROWS):
         if wanted >> (at // PANEL_ROWS) & 1:
-            tile(manhattan, sketches, first, panels, (start + at) // PANEL_ROWS, scores, at)
+            tile(manhattan, multipliers, first, panels, (start + at) // PANEL_ROWS, scores, at)
             continue
         for slot in range(TILE_QUERIES):
             store(scores, (slot, at), splat(NO_SCORE))
@@ -81,10 +81,19 @@ def lowest_score(scores: Singles, slot: int) -> Any:
 
 
 @kernel(inline=True, uncounted=True)
-def next_at_most(scores: Singles, slot: int, place: int, cut: Any) -> int:
-    """Return the first place with such a score, from `place` on, or -1."""
-    for at in range(place - place % LANES, STRIP_ROWS, LANES):
-        hits = at_most(load(scores, (slot, at)), splat(cut)) & (-1 << max(place - at, 0))
+def hits_at_most(scores: Singles, slot: int, first: int, cut: Any) -> int:
+    """Return a bit for each of 64 places from `first` on: has it such a score?"""
+    hits = 0
+    for at in range(0, HIT_ROWS, LANES):
+        hits |= at_most(load(scores, (slot, first + at)), splat(cut)) << at
+    return hits
+
+
+@kernel(inline=True, uncounted=True)
+def first_at_most(scores: Singles, slot: int, cut: Any) -> int:
+    """Return the first place with such a score, or -1."""
+    for first in range(0, STRIP_ROWS, HIT_ROWS):
+        hits = hits_at_most(scores, slot, first, cut)
         if hits:
-            return int(at + lowest_bit(hits))
+            return int(first + lowest_bit(hits))
     return -1

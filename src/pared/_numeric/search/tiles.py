@@ -7,19 +7,21 @@ they are still in the nearest cache. Rows are packed once into panels; queries a
 from typing import Any
 
 import numpy as np
+from numba import types
+from numba.extending import overload
 from numpy.typing import NDArray
 
 from pared._numeric import Singles, aligned, kernel
+from pared._numeric._halves import halves_multiply_add, to_singles
 from pared._numeric.simd import LANES, load, multiply_add, splat, store
 
 TILE_QUERIES = 8
 PANEL_ROWS = 2 * LANES
-_PACKING_COLUMNS = 128
 
 
-def empty_panels(n_rows: int, n_columns: int) -> Singles:
+def empty_panels(n_rows: int, n_columns: int, dtype: type[np.generic] = np.float32) -> NDArray[Any]:
     """Return room for rows, in which row i will be `panels[i // 32, :, i % 32]`."""
-    panels = aligned(np.float32, -(-n_rows // PANEL_ROWS), n_columns, PANEL_ROWS)
+    panels = aligned(dtype, -(-n_rows // PANEL_ROWS), n_columns, PANEL_ROWS)
     panels[-1:] = 0
     return panels
 
@@ -31,15 +33,14 @@ def pack_panels(rows: NDArray[Any]) -> Singles:
     return panels
 
 
-@kernel
+@kernel(uncounted=True)
 def write_panels(rows: NDArray[Any], panels: NDArray[Any], first_row: int) -> None:
-    """Put rows into the panels, from place `first_row` on."""
-    # A few columns at a time, so that the lines being written stay in cache however wide the rows.
-    for start in range(0, rows.shape[1], _PACKING_COLUMNS):
-        for row in range(rows.shape[0]):
-            panel, lane = divmod(first_row + row, PANEL_ROWS)
-            for column in range(start, min(start + _PACKING_COLUMNS, rows.shape[1])):
-                panels[panel, column, lane] = rows[row, column]
+    """Put rows into the panels, from place `first_row` on, which is the first of a panel."""
+    for start in range(0, len(rows), PANEL_ROWS):
+        part, panel = rows[start : start + PANEL_ROWS], panels[(first_row + start) // PANEL_ROWS]
+        for column in range(part.shape[1]):
+            for lane in range(len(part)):
+                panel[column, lane] = part[lane, column]
 
 
 @kernel(inline=True)
@@ -54,26 +55,22 @@ def dot_tile(
 
 
 @kernel(inline=True)
-def manhattan_tile(
-    queries: Singles, first: int, panels: Singles, panel: int, out: Singles, at: int
-) -> None:
-    """As `dot_tile`, for the Manhattan distance. Columns are added in order."""
-    tile(True, queries, first, panels, panel, out, at)
-
-
-@kernel(inline=True)
 def tile(
     manhattan: bool,
-    queries: Singles,
+    queries: NDArray[Any],
     first: int,
-    panels: Singles,
+    panels: NDArray[Any],
     panel: int,
     out: Singles,
     at: int,
 ) -> None:
-    """Either tile. The sums have a name each, or the compiler would keep them in memory."""
+    """As `dot_tile`, or for the Manhattan distance. Columns are added in order.
+
+    Cells of int32 hold two columns of int16 each, and always give dot products.
+    The sums have a name each, or the compiler would keep them in memory.
+    """
     last = len(queries) - 1
-    zero = splat(np.float32(0))
+    zero = splat(panels.dtype.type(0))
     a = b = c = d = e = f = g = h = (zero, zero)
     for column in range(panels.shape[1]):
         rows = load(panels, (panel, column, 0)), load(panels, (panel, column, LANES))
@@ -87,13 +84,38 @@ def tile(
         h = _add_column(manhattan, h, rows, queries[min(first + 7, last), column])
     sums = a, b, c, d, e, f, g, h
     for query in range(TILE_QUERIES):
-        store(out, (query, at), sums[query][0])
-        store(out, (query, at + LANES), sums[query][1])
+        store(out, (query, at), _as_singles(sums[query][0]))
+        store(out, (query, at + LANES), _as_singles(sums[query][1]))
 
 
-@kernel(inline=True)
 def _add_column(manhattan: bool, sums: Any, rows: Any, value: Any) -> Any:
     query = splat(value)
     if manhattan:
         return sums[0] + abs(rows[0] - query), sums[1] + abs(rows[1] - query)
     return multiply_add(rows[0], query, sums[0]), multiply_add(rows[1], query, sums[1])
+
+
+def _add_two_columns(manhattan: bool, sums: Any, rows: Any, value: Any) -> Any:
+    query, (left, right) = splat(value), rows
+    return halves_multiply_add(left, query, sums[0]), halves_multiply_add(right, query, sums[1])
+
+
+def _as_singles(sums: Any) -> Any:
+    return sums
+
+
+def _converted(sums: Any) -> Any:
+    return to_singles(sums)
+
+
+# What a kernel gets for these two depends on the type of the cells.
+def _column_adder(manhattan: bool, sums: Any, rows: Any, value: Any) -> Any:
+    return _add_two_columns if value == types.int32 else _add_column
+
+
+def _converter(sums: Any) -> Any:
+    return _converted if sums.dtype == types.int32 else _as_singles
+
+
+overload(_add_column, jit_options={"forceinline": True})(_column_adder)
+overload(_as_singles, jit_options={"forceinline": True})(_converter)
