@@ -164,3 +164,14 @@ def test_a_grid_search_scores_as_with_the_peer():
 def test_bad_parameters_are_named(model, message):
     with pytest.raises(ValueError, match=message):
         model.fit(X, LABELS).predict(QUERIES)
+
+
+@pytest.mark.parametrize("weights", ["uniform", "distance", lambda distances: distances - 0.1])
+def test_of_many_classes_the_lowest_with_most_votes_wins(weights):
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(300, 2)), random.integers(12, size=300)
+    model = KNeighborsClassifier(6, weights=weights).fit(X, y)
+    distances, indices = model.kneighbors(X + 0.01)
+    each = {"uniform": np.ones_like, "distance": np.reciprocal}.get(weights, weights)(distances)
+    votes = [np.bincount(*pair, minlength=12) for pair in zip(y[indices], each, strict=True)]
+    np.testing.assert_array_equal(model.predict(X + 0.01), np.argmax(votes, axis=1))

@@ -65,24 +65,20 @@ class NeighborsLearner(Record, frozen=True, tag="neighbors"):
 
     def votes(self, found: Neighborhoods, weights: Floats) -> Floats:
         """Return the weight of each class in each neighbourhood, (n, n_classes)."""
-        votes = np.empty((found.n_queries, self.n_classes))
-        self._count(found, weights, self.targets[found.indices], votes)
-        return votes
+        places = found.spread(np.arange(found.n_queries) * self.n_classes)
+        places += self.targets[found.indices].astype(np.int64, copy=False)
+        votes = np.bincount(places, weights, found.n_queries * self.n_classes)
+        return votes.reshape(found.n_queries, self.n_classes) * self._factors
+
+    @cached_property
+    def _factors(self) -> Floats:
+        return np.ones(self.n_classes) * (1 if self.class_weights is None else self.class_weights)
 
     def _decide(self, found: Neighborhoods, weights: Floats, targets: NDArray[Any]) -> NDArray[Any]:
-        if self.n_classes:
-            return self._count(found, weights, targets, np.empty((1, self.n_classes)))
-        return found.sums(weights * targets) / found.sums(weights)
-
-    def _count(
-        self, found: Neighborhoods, weights: Floats, targets: NDArray[Any], votes: Floats
-    ) -> Ints:
-        codes = targets.astype(np.int64, copy=False)
-        factors = np.ones(self.n_classes) * (
-            1 if self.class_weights is None else self.class_weights
-        )
-        winners = np.empty(found.n_queries, np.int64)
-        _count_votes(found.indptr, codes, weights, factors, votes, winners)
+        if not self.n_classes:
+            return found.sums(weights * targets) / found.sums(weights)
+        codes, winners = targets.astype(np.int64, copy=False), np.empty(found.n_queries, np.int64)
+        _elect(found.indptr, codes, weights, self._factors, np.zeros(self.n_classes), winners)
         return winners
 
 
@@ -100,17 +96,21 @@ def weigh(found: Neighborhoods, scheme: str | None) -> Floats:
 
 
 @kernel
-def _count_votes(
+def _elect(
     indptr: Ints, codes: Ints, weights: Floats, factors: Floats, votes: Floats, winners: Ints
 ) -> None:
-    """`votes` has a row for each query, or a single row that they take turns to use."""
+    """Of many classes only the neighbours' own stand, unless a weight is negative."""
     for query in range(len(winners)):
-        row, winner = min(query, len(votes) - 1), 0
-        for code in range(len(factors)):
-            votes[row, code] = 0
-        for neighbor in range(indptr[query], indptr[query + 1]):
-            votes[row, codes[neighbor]] += weights[neighbor]
-        for code in range(len(factors)):
-            votes[row, code] *= factors[code]
-            winner = code if votes[row, code] > votes[row, winner] else winner
+        start, stop = indptr[query], indptr[query + 1]
+        only_theirs = stop - start < len(votes)
+        for neighbor in range(start, stop):
+            votes[codes[neighbor]] += weights[neighbor]
+            only_theirs &= weights[neighbor] >= 0
+        winner, most = 0, votes[0] * factors[0]
+        for place in range(stop - start if only_theirs else len(votes)):
+            code = codes[start + place] if only_theirs else place
+            score = votes[code] * factors[code]
+            if score > most or (score == most and code < winner):
+                winner, most = code, score
+            votes[code] = 0.0  # For the next query. Met again, the class can no longer win.
         winners[query] = winner
