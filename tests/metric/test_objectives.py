@@ -166,3 +166,13 @@ def test_mmc_without_its_penalty_meets_the_papers_bound(diagonal):
     )
 
     assert distances.sum() == pytest.approx(gains.max(), rel=1e-3)
+
+
+def test_small_and_large_classes_get_their_nearest_of_the_others():
+    rng = np.random.default_rng(0)
+    labels = rng.permutation(np.repeat(np.arange(6), [1, 2, 9, 64, 65, 100]))
+    rows = rng.normal(size=(len(labels), 2)) + labels[:, None]
+    distances = np.linalg.norm(rows[:, None] - rows, axis=2)
+    nearest = np.where(labels[:, None] == labels, np.inf, distances).argsort(axis=1)[:, :3]
+    expected = [[row, other] for row in range(len(rows)) for other in sorted(nearest[row])]
+    assert sorted(local_pairs(rows, labels, 3, None)[1].tolist()) == expected

@@ -16,7 +16,7 @@ from pared._numeric import thread_limit
 from pared.selection import SubsetSearch
 from pared.selection._column_groups import ColumnGroups
 from pared.selection._column_keys import ColumnKeys
-from pared.selection._judges import RefitJudge, _refit, _shortcut, judge_for
+from pared.selection._judges import RefitJudge, _neighbors_fold, _refit, _shortcut, judge_for
 
 LINEAR = [
     (LinearRegression(), None),
@@ -197,3 +197,17 @@ def test_worker_processes_give_the_same_scores(monkeypatch):
     refit = refit_judge(Ridge(), X, y)
     refit.n_jobs = 2
     np.testing.assert_allclose(refit.scores(subsets), expected)
+
+
+@pytest.mark.parametrize("adding", [True, False])
+def test_subsets_left_to_a_tree_get_the_same_scores(monkeypatch, adding):
+    estimator = ours.KNeighborsRegressor()
+    X, y, _ = problem("plain", estimator, 0)
+    groups = ColumnGroups.read([[0, 1]], ColumnKeys(X, X.shape[1]))
+    judge = judge_for(
+        RefitJudge(estimator, X, y, None, refit_judge(estimator, X, y).splits, groups, 1)
+    )
+    start, candidates = np.array([2] if adding else [0, 1, 2]), np.array([0, 1])
+    expected = judge.refit.walk(start, adding).scores(candidates)
+    monkeypatch.setattr(_neighbors_fold, "_TREE_ROWS", len(judge.splits[0].train) / 1.5**2.5)
+    np.testing.assert_allclose(judge.walk(start, adding).scores(candidates), expected)

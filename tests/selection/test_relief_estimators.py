@@ -201,3 +201,9 @@ def with_cell(array, index, value):
 def test_a_mistake_is_named(selector, table, y, message):
     with pytest.raises(ValueError, match=message):
         selector.fit(table, y)
+
+
+def test_numbered_classes_stay_classes_when_one_has_no_row():
+    y = np.delete(np.arange(40), 17).repeat(3)
+    X = np.random.default_rng(0).normal(size=(len(y), 2))
+    assert ReliefF().fit(X, y).task_ == "classification"

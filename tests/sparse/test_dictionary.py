@@ -206,3 +206,15 @@ def test_the_example_removes_noise_from_a_photograph(tmp_path):
     before_db, after_db = example["main"](tmp_path / "denoised.png", size=80, atoms_per_side=6)
     assert after_db > before_db + 5
     assert (tmp_path / "denoised.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_few_long_rows_learn_within_their_span_what_they_would_in_full(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30, 4)) @ rng.normal(size=(4, 200)) + 0.1 * rng.normal(size=(30, 200))
+
+    def atoms():
+        return DictionaryLearning(4, random_state=0).fit(X).partial_fit(X).components_
+
+    within = atoms()
+    monkeypatch.setattr("pared.sparse._dictionary_schedule._MAX_SPAN", 0)
+    np.testing.assert_allclose(within, atoms(), atol=1e-8)

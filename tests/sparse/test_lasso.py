@@ -26,6 +26,25 @@ def exact(alpha, **options):
     return Lasso(alpha, tol=1e-12, **options)
 
 
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray])
+def test_tall_descent_on_every_column_is_optimal(form):
+    X, y = regression(2, 900, 171, correlation=0.2)
+    X, weights = X + 1e6, np.arange(900.0) % 3
+    X[:, 5] = 0.1
+    alpha = 1e-4 * alpha_max(X, y, weights)
+    model = exact(alpha).fit(form(X), y, weights)
+    assert model.coef_[5] == 0
+    assert_optimal(X, y, model.coef_, alpha, weights, rtol=1e-4)
+
+
+def test_many_targets_are_each_fitted_as_if_alone():
+    X, y = regression(3, 30, 4)
+    Y = y[:, None] + np.random.default_rng(0).normal(size=(30, 400))
+    together = Lasso(0.1).fit(X, Y)
+    for target in (0, 200, 399):
+        np.testing.assert_allclose(together.coef_[target], Lasso(0.1).fit(X, Y[:, target]).coef_)
+
+
 def test_keeps_the_estimator_contract():
     assert_keeps_contract(Lasso(alpha=0.01, tol=1e-12))
 

@@ -8,6 +8,8 @@ from pared._numeric import Floats, Ints
 from pared._numeric.search import NeighborIndex
 from pared.metric._pairs import Pairs
 
+_SMALL_CLASS = 64
+
 
 class Links(NamedTuple):
     """Must-links, and then cannot-links. None joins equal rows, which no metric can move."""
@@ -59,12 +61,24 @@ def local_pairs(rows: Floats, labels: Ints, k: int, n_jobs: int | None) -> tuple
     distinct = _distinct(np.column_stack([rows, labels]))  # Copies would take all k places.
     rows, labels = rows[distinct], labels[distinct]
     together = _listed(np.arange(len(rows)), nearest_of_own_class(rows, labels, k, n_jobs))
-    apart = []
+    return distinct[together], distinct[_nearest_of_other_classes(rows, labels, k, n_jobs)]
+
+
+def _nearest_of_other_classes(rows: Floats, labels: Ints, k: int, n_jobs: int | None) -> Ints:
+    """Return pairs. Small classes share one search, which looks past their own rows."""
+    sizes, pairs = np.bincount(labels)[labels], []
+    if len(small := np.flatnonzero(sizes <= _SMALL_CLASS)):
+        count = min(k + int(sizes[small].max()), len(rows))
+        _, found = NeighborIndex(rows).nearest(rows[small], count, n_jobs)
+        is_other = labels[found] != labels[small, None]
+        pairs.append(_listed(small, found)[(is_other & (is_other.cumsum(axis=1) <= k)).ravel()])
     for members in _classes(labels):
-        others = np.flatnonzero(labels != labels[members[0]])
-        _, found = NeighborIndex(rows[others]).nearest(rows[members], min(k, len(others)), n_jobs)
-        apart.append(_listed(members, others[found]))
-    return distinct[together], distinct[np.concatenate(apart)]
+        if len(members) > _SMALL_CLASS:
+            others = np.flatnonzero(labels != labels[members[0]])
+            index = NeighborIndex(rows[others])
+            _, found = index.nearest(rows[members], min(k, len(others)), n_jobs)
+            pairs.append(_listed(members, others[found]))
+    return np.concatenate(pairs)
 
 
 def _classes(labels: Ints) -> list[Ints]:

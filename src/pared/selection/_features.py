@@ -31,7 +31,9 @@ def read_features(X: Any, categorical_features: Any = None) -> Features:
         X = check_array(keep_cell_types(X), dtype=None, ensure_all_finite=False, input_name="X")
     dtypes = set(X.dtypes) if is_frame else [X.dtype]
     if all(str(dtype).lower().startswith(("float", "int", "uint", "bool")) for dtype in dtypes):
-        values = float_matrix(X, accept_sparse="csr")
+        # scikit-learn takes longer to convert a small frame than Relief does to weigh it.
+        is_floats = is_frame and all(isinstance(dtype, np.dtypes.Float64DType) for dtype in dtypes)
+        values = float_matrix(np.asarray(X) if is_floats else X, accept_sparse="csr")
         found = np.zeros(values.shape[1], bool)
     else:
         columns = [X[name] for name in X.columns] if is_frame else X.T

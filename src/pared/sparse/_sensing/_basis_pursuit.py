@@ -21,8 +21,10 @@ TOL = 1e-6
 MAX_ITER = 20_000
 
 CHEAP_CELLS = 2**16  # Up to here, making A dense costs less than trying without.
-_SHORT_SPARSE_ATOM = 1024  # Rows. Up to here, holding some atoms dense is faster than iterating.
 _DENSE_CELLS = 2**22  # Up to here, the interior-point method needs under 1 GB.
+# The exact method holds its atoms dense, and its work grows with the cube of the rows. Iterating
+# takes about as long as this much of it for each value that a sparse A stores.
+_WORK_PER_STORED = 1e5
 _TRIAL_STEPS = 300
 _TRIAL_AIM = 0.01  # Two more digits cost a small problem little, and leave room for the refit.
 _REFIT_SHARE = 0.75  # Of the rows. With more atoms than this, a refit converges too slowly.
@@ -95,7 +97,7 @@ def _candidates(problem: Problem, tol: float, max_iter: int) -> Iterator[Candida
     if problem.noise >= 1 or not problem.y.any():
         yield Candidate(np.zeros(atoms.n_atoms, problem.dtype), np.zeros_like(problem.y))
     n_cells, is_real = atoms.n_rows * atoms.n_atoms, problem.dtype == np.float64
-    is_short = not atoms.is_operator and atoms.n_rows <= _SHORT_SPARSE_ATOM
+    is_short = not atoms.is_operator and atoms.n_rows**3 <= _WORK_PER_STORED * atoms.matrix.size
     starts_exactly = is_real and (atoms.is_dense or is_short or n_cells <= CHEAP_CELLS)
     if starts_exactly:
         yield by_continuation(problem, atoms.as_matrix(), tol)

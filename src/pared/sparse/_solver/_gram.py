@@ -9,7 +9,7 @@ from pared._numeric.cholesky import DEPENDENT
 from pared._numeric.loops import subtract_multiple, subtract_rows
 from pared.sparse._solver._active_set import improve
 from pared.sparse._solver._descent import descend
-from pared.sparse._solver._optimality import Balance, Outcome, shrunk, weigh
+from pared.sparse._solver._optimality import Balance, Outcome, optimise, weigh
 
 # Work is counted in multiplications. A change to k members takes about k² of them.
 _SMALL_WORK = 4e7
@@ -153,11 +153,8 @@ def _sweep(
 ) -> float:
     moved = 0.0
     for j in range(len(coef)):
-        square = lengths[j] ** 2
-        if square > 0:
-            best = shrunk(correlations[j] + square * coef[j], alpha, positive) / square
-            if best != coef[j]:
-                step, coef[j] = best - coef[j], best
-                subtract_multiple(correlations, step * unit, gram[j])
-                moved += step * square * step
+        step = optimise(coef, j, correlations[j], lengths[j], alpha, positive)
+        if step != 0:
+            subtract_multiple(correlations, step * unit, gram[j])
+            moved += (step * lengths[j]) ** 2
     return moved

@@ -59,9 +59,18 @@ def strength(correlation: float, positive: bool) -> float:
 
 
 @kernel(inline=True)
-def shrunk(correlation: float, alpha: float, positive: bool) -> float:
-    """Soft-threshold a correlation."""
-    return math.copysign(max(strength(correlation, positive) - alpha, 0.0), correlation)
+def optimise(
+    coef: Floats, place: int, correlation: float, length: float, alpha: float, positive: bool
+) -> float:
+    """Move one coefficient to its best value, given the others. Return how far it moved."""
+    if length == 0:
+        return 0.0
+    pull = correlation + length**2 * coef[place]
+    best = math.copysign(max(strength(pull, positive) - alpha, 0.0), pull) / length**2
+    step = float(best - coef[place])
+    if step:
+        coef[place] = best
+    return step
 
 
 @kernel(reassociate=True)

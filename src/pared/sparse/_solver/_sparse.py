@@ -9,7 +9,7 @@ from scipy import sparse
 from pared._numeric import Floats, Ints, kernel
 from pared.sparse._solver._descent import SWEEPS_PER_ITERATION
 from pared.sparse._solver._design import Design, require_finite
-from pared.sparse._solver._optimality import shrunk
+from pared.sparse._solver._optimality import optimise
 
 # Implicit centring cancels digits in a column whose mean makes up more than this share of its
 # squared length. Such a column has next to no zeros, so centring it outright costs no memory.
@@ -151,14 +151,12 @@ def _sweep(
 ) -> tuple[float, float]:
     """Sweep, letting the residual's mean drift, since centring it would touch every row."""
     moved = drift = 0.0
-    for place, j in enumerate(chosen):
-        square = lengths[j] ** 2
-        if square > 0:
-            correlation = column_dot(columns, j, residual) - offsets[j] * drift
-            best = shrunk(correlation + square * coef[place], alpha, positive) / square
-            if best != coef[place]:
-                step, coef[place] = best - coef[place], best
-                add_column(columns, j, -step, residual)
-                drift -= step * offsets[j]
-                moved += step * square * step
+    for place in range(len(chosen)):
+        j = chosen[place]
+        correlation = column_dot(columns, j, residual) - offsets[j] * drift
+        step = optimise(coef, place, correlation, lengths[j], alpha, positive)
+        if step != 0:
+            add_column(columns, j, -step, residual)
+        drift -= step * offsets[j]
+        moved += (step * lengths[j]) ** 2
     return moved, drift
