@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 
+import dask
 import pytest
 from click.testing import CliRunner
 from distributed import Client, LocalCluster
@@ -34,7 +35,12 @@ def local_cluster(n_workers):
 
 @pytest.fixture(scope="module")
 def client():
-    with local_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
+    with (
+        # By default the scheduler spends 30 seconds on each call to a worker that has been killed.
+        dask.config.set({"distributed.comm.timeouts.connect": "5s"}),
+        local_cluster(2) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
         yield client
 
 
