@@ -371,3 +371,12 @@ def test_what_a_restart_reads_after_a_failed_sync_is_made_durable(seed):
     disk.lose_power(0)
 
     assert reopen(disk)[1] == stored
+
+
+def test_removing_a_large_file_leaves_another_link_to_it_whole(tmp_path):
+    with FileDisk(tmp_path / "data") as disk:
+        disk.write("large", 0, bytes(5 << 20))
+        (tmp_path / "link").hardlink_to(disk.path("large"))
+        disk.remove("large")
+        assert disk.names() == []
+    assert (tmp_path / "link").stat().st_size == 5 << 20

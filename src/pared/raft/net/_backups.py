@@ -32,7 +32,7 @@ class Backups:
     def begin(self, key: Key, respond: Respond) -> None:
         if key in self._views:
             try:
-                self._views[key] = Pacer()(self._machine.snapshot())
+                self._views[key] = Pacer()(self._machine.snapshot(), is_awaited=True)
             except Exception as error:
                 respond(_failed(error))
                 return

@@ -12,7 +12,8 @@ from typing import Any
 from pared.raft.replica import Job
 
 _WORK_SECONDS = 300e-6
-_REST_SECONDS = 50e-6
+_REST_SECONDS = 1e-3
+_SHORT_REST_SECONDS = 50e-6
 
 
 class Lane:
@@ -55,17 +56,18 @@ class Pacer:
     """Makes a thread that encodes or decodes a snapshot give way to the event loop.
 
     Python would let it keep the interpreter's lock for 5 ms after each of the loop's system calls.
+    A snapshot that nobody is waiting for also leaves most of a core to the writes that go on.
     """
 
     def __init__(self) -> None:
         self.is_stopping = False
 
-    def __call__(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
+    def __call__(self, pieces: Iterable[bytes], is_awaited: bool) -> Iterator[bytes]:
         rested_at = time.perf_counter()
         for piece in pieces:
             if self.is_stopping:
                 raise InterruptedError("The node is stopping.")
             yield piece
             if time.perf_counter() - rested_at > _WORK_SECONDS:
-                time.sleep(_REST_SECONDS)
+                time.sleep(_SHORT_REST_SECONDS if is_awaited else _REST_SECONDS)
                 rested_at = time.perf_counter()

@@ -10,7 +10,7 @@ from pared.raft.storage import _files, _segment, _snapshot_store
 from pared.raft.storage._disk import Disk
 from pared.raft.storage._errors import DamagedError, StorageError
 from pared.raft.storage._log_store import LogStore
-from pared.raft.storage._snapshot_store import Pace, SnapshotStore
+from pared.raft.storage._snapshot_store import Pace, SnapshotStore, at_full_speed
 
 _IDENTITY = "identity"
 _MAGIC = b"paredidn"
@@ -39,7 +39,7 @@ class Storage:
         cluster: str | None,
         settings: Settings,
         random: Random,
-        pace: Pace = iter,
+        pace: Pace = at_full_speed,
     ) -> None:
         self._disk = disk
         disk.sync_directory()  # A killed process can leave names that are not yet durable.

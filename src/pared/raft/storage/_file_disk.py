@@ -1,17 +1,25 @@
 """A real directory, on Linux or macOS."""
 
+import contextlib
 import os
 import sys
+import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import BinaryIO, Self, TypeVar
 
 import filelock
 
+from pared._atomic import sync_folder
 from pared.callables import noncopyable
 from pared.raft.storage._errors import StorageError
 
 _LOCK = "lock"
+
+# Freeing a snapshot and its log in one go keeps a core and the file system's journal from the log.
+_FREED_BYTES = 2 << 20
+_FREEING_PAUSE_SECONDS = 0.003
 
 Result = TypeVar("Result")
 
@@ -23,6 +31,7 @@ class FileDisk:
     def __init__(self, directory: str | os.PathLike[str]) -> None:
         self._directory = Path(directory).absolute()
         self._descriptors: dict[str, int] = {}
+        self._freeing = ThreadPoolExecutor(1, "pared-freeing")
         _create_durably(self._directory)
         self._lock = filelock.FileLock(self._directory / _LOCK, thread_local=False)
         try:
@@ -35,6 +44,7 @@ class FileDisk:
     def close(self) -> None:
         for name in list(self._descriptors):
             self._forget(name)
+        self._freeing.shutdown()
         self._lock.release()
 
     def __enter__(self) -> Self:
@@ -74,11 +84,16 @@ class FileDisk:
         self._forget(new_name)
 
     def remove(self, name: str) -> None:
-        (self._directory / name).unlink()
+        """Remove the name now, and free the space gradually, in a thread that nothing waits for."""
         self._forget(name)
+        with contextlib.ExitStack() as on_error:
+            file = on_error.enter_context((self._directory / name).open("r+b", buffering=0))
+            (self._directory / name).unlink()
+            self._freeing.submit(_free_gradually, file)
+            on_error.pop_all()
 
     def sync_directory(self) -> None:
-        _sync_directory(self._directory)
+        sync_folder(self._directory)
 
     def _call(self, function: Callable[..., Result], name: str, *arguments: object) -> Result:
         if name not in self._descriptors:
@@ -94,19 +109,20 @@ class FileDisk:
             os.close(self._descriptors.pop(name))
 
 
+def _free_gradually(file: BinaryIO) -> None:
+    with file:
+        found = os.fstat(file.fileno())
+        if found.st_nlink == 0:  # Or it is somebody else's too.
+            for size in range(found.st_size - _FREED_BYTES, 0, -_FREED_BYTES):
+                file.truncate(size)
+                time.sleep(_FREEING_PAUSE_SECONDS)
+
+
 def _create_durably(directory: Path) -> None:
     if not directory.is_dir():
         _create_durably(directory.parent)
         directory.mkdir(exist_ok=True)
-        _sync_directory(directory.parent)
-
-
-def _sync_directory(directory: Path) -> None:
-    descriptor = os.open(directory, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        sync_folder(directory.parent)
 
 
 def _sync_data(descriptor: int) -> None:

@@ -23,9 +23,13 @@ _LENGTH = struct.Struct("<Q")
 _TRAILER = struct.Struct("<QQ")  # The sizes of a block and of the description.
 
 # One sync of a whole large file would hold up the log's syncs on the same device.
-_MAX_UNSYNCED_BYTES = 4 << 20
+_MAX_UNSYNCED_BYTES = 1 << 20
 
-Pace = Callable[[Iterable[bytes]], Iterator[bytes]]
+Pace = Callable[[Iterable[bytes], bool], Iterator[bytes]]
+
+
+def at_full_speed(pieces: Iterable[bytes], is_awaited: bool) -> Iterator[bytes]:
+    return iter(pieces)
 
 
 class SnapshotStore:
@@ -34,7 +38,7 @@ class SnapshotStore:
     Pieces pass through `pace` on their way in and out, so that a runtime can slow them down.
     """
 
-    def __init__(self, disk: Disk, block_bytes: int, pace: Pace = iter) -> None:
+    def __init__(self, disk: Disk, block_bytes: int, pace: Pace = at_full_speed) -> None:
         self._pace = pace
         self._disk = disk
         self._block_bytes = block_bytes
@@ -48,7 +52,7 @@ class SnapshotStore:
         self, index: int, term: int, configuration: Configuration, pieces: Iterable[bytes]
     ) -> Snapshot:
         writer = _Writer(self._disk, "own" + PARTIAL, self._block_bytes)
-        for piece in self._pace(pieces):
+        for piece in self._pace(pieces, False):
             writer.write(_LENGTH.pack(len(piece)))
             writer.write(piece)
         snapshot = Snapshot(index, term, configuration, writer.size_bytes, writer.checksum)
@@ -74,7 +78,7 @@ class SnapshotStore:
 
     def pieces(self, snapshot: Snapshot) -> Iterator[bytes]:
         """Yield the pieces that were saved, holding little more than one in memory."""
-        return self._pace(self._read_pieces(snapshot))
+        return self._pace(self._read_pieces(snapshot), True)
 
     def _read_pieces(self, snapshot: Snapshot) -> Iterator[bytes]:
         buffer = bytearray()
