@@ -27,5 +27,16 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(final)
+        if os.name == "posix":
+            sync_folder(final.parent)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def sync_folder(directory: Path) -> None:
+    """Make the names in a folder survive a power cut."""
+    descriptor = os.open(directory, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pared._errors import InputError
+from pared.cli._bundle import Command, bundled
 from pared.cli._node_options import DEFAULT_ADDRESS, certs_option, split_commas
-from pared.cli._table_options import Command, _bundled
 
 if TYPE_CHECKING:
     from pared.raft import AsyncClient
@@ -82,7 +82,7 @@ def client_options(command: Command, default_timeout: float = 10) -> Command:
         except CommandError as error:
             raise InputError(error.message) from error
 
-    return _bundled(with_messages, "at", options, ClientOptions)
+    return bundled(with_messages, "at", options, ClientOptions)
 
 
 def _check_timeout(_: click.Context, __: click.Parameter, seconds: float) -> float:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pared.cli._table_options import Command, _bundled
+from pared.cli._bundle import Command, bundled
 
 if TYPE_CHECKING:
     from pared.raft import Node, StateMachine
@@ -84,7 +84,7 @@ def node_options(default_data: str) -> Callable[[Command], Command]:
         ),
     }
 
-    return lambda command: _bundled(command, "options", options, NodeOptions)
+    return lambda command: bundled(command, "options", options, NodeOptions)
 
 
 def members_option(flag: str, help: str) -> Command:

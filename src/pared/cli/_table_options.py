@@ -1,12 +1,10 @@
 """The options that say how to read a table and what its columns are for."""
 
-import functools
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import click
 
-Command: TypeAlias = Callable[..., Any]
+from pared.cli._bundle import Command, bundled
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -37,7 +35,7 @@ def read_options(command: Command) -> Command:
         separator = _SEPARATOR_NAMES.get((separator or "").lower(), separator)
         return ReadOptions(separator=separator, header_row=0 if no_header else header_row, **rest)
 
-    return _bundled(command, "reading", options, gather)
+    return bundled(command, "reading", options, gather)
 
 
 def column_options_with_target(command: Command) -> Command:
@@ -68,7 +66,7 @@ def column_options(command: Command, **first: Command) -> Command:
 
         return ColumnOptions(**chosen)
 
-    return _bundled(command, "choosing", options, gather)
+    return bundled(command, "choosing", options, gather)
 
 
 def _option(flag: str, metavar: str, help: str, **settings: Any) -> Command:
@@ -81,17 +79,3 @@ def _choice(flag: str, choices: list[str], help: str) -> Command:
 
 def _repeated(flag: str, name: str, metavar: str, help: str) -> Command:
     return click.option(flag, name, metavar=metavar, multiple=True, help=f"{help} Repeatable.")
-
-
-def _bundled(command: Command, name: str, options: dict[str, Command], gather: Command) -> Command:
-    """Give a command the options, and call it with one argument that is made from them all."""
-
-    @functools.wraps(command)
-    def with_bundle(*arguments: Any, **given: Any) -> Any:
-        bundle = gather(**{key: given.pop(key) for key in options})
-        return command(*arguments, **given, **{name: bundle})
-
-    decorated: Command = with_bundle
-    for option in reversed(options.values()):
-        decorated = option(decorated)
-    return decorated
