@@ -44,9 +44,10 @@ class DenseRows(CenteredRows):
         return self.operator if self._square is None else self._square
 
     def _repays_forming(self, count: int) -> bool:
-        """The longer T is, the more each pass over it costs beside one over its square."""
-        allowance = 100 if self._is_small else min(500 + 30 * self.length // self.size, 850)
-        return suits_lapack(self.size - allowance, count)
+        """Small rows stay in the cache, where passes with two vectors cost little."""
+        if self._is_small:
+            return suits_lapack(self.size - 100, count)
+        return self.size <= 800 + 25 * count
 
     def _form_square(self) -> Floats:
         job = f"PCA through a matrix of order {self.size:,}"
