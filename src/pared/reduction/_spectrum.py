@@ -18,7 +18,7 @@ from pared.reduction._sparse_rows import SparseRows
 _TRUSTED_SHARE = 1e-5
 # A singular value below this share of the largest is rounding error.
 _ZERO_SHARE = 1e-13
-_SAFE_SQUARES = (1e-150, 1e150)
+SAFE_SQUARES = (1e-150, 1e150)
 _MAX_PROBES = 4096
 _PROBES_AT_ONCE = 64
 _FEW_ROWS = 100
@@ -56,15 +56,15 @@ def find_spectrum(rows: Matrix, count: int) -> Spectrum:
     n_exact = n_sought if rows.shape[1] > rows.shape[0] else count
     with np.errstate(invalid="ignore", over="ignore"):
         centered = _center(rows, n_sought)
-        if _SAFE_SQUARES[0] < centered.trace < _SAFE_SQUARES[1]:
-            return _solve(centered, n_sought, n_exact, unit=1.0)
+        if SAFE_SQUARES[0] < centered.trace < SAFE_SQUARES[1]:
+            return spectrum_of(centered, n_sought, n_exact, unit=1.0)
         widest = float((rows.max(axis=0) - rows.min(axis=0).astype(np.float64)).max())
     if not math.isfinite(widest):
         assert_all_finite(rows, input_name="X")
         raise ValueError("The values of X span more than float64 can hold. Scale X down.")
     unit = 2.0 ** max(math.frexp(widest)[1] - 1, -1000)
     scaled = rows.astype(np.float64) * (1 / unit)
-    return _solve(_center(scaled, n_sought), n_sought, n_exact, unit)
+    return spectrum_of(_center(scaled, n_sought), n_sought, n_exact, unit)
 
 
 def summarize(rows: Matrix) -> Spectrum:
@@ -97,7 +97,7 @@ def _center(rows: Matrix, count: int) -> CenteredRows:
     return DenseRows(rows, count) if isinstance(rows, np.ndarray) else SparseRows(rows)
 
 
-def _solve(rows: CenteredRows, n_sought: int, n_exact: int, unit: float) -> Spectrum:
+def spectrum_of(rows: CenteredRows, n_sought: int, n_exact: int, unit: float) -> Spectrum:
     values, vectors, _ = leading_eigenpairs(rows.square(), n_sought)
     largest = max(values[0], 0.0)
     zero = _ZERO_SHARE**2 * largest

@@ -12,7 +12,7 @@ from pared._numeric import Floats, require_memory
 from pared._numeric.eigen import SymmetricOperator
 from pared.reduction._batches import Batches
 from pared.reduction._centered import CenteredRows
-from pared.reduction._spectrum import _SAFE_SQUARES, Spectrum, _solve
+from pared.reduction._spectrum import SAFE_SQUARES, Spectrum, spectrum_of
 
 # Up to here the scatter matrix is formed, in one pass and 512 MiB at most.
 _SCATTER_COLUMNS = 8192
@@ -40,9 +40,9 @@ def streamed_spectrum(batches: Batches, count: int | None) -> tuple[Spectrum, np
     require_memory(32 * n_sought * n_columns, f"PCA to {n_sought:,} axes", "Ask for fewer axes.")
     with np.errstate(invalid="ignore", over="ignore"):
         rows = StreamedRows(batches, unit=1.0)
-        if not _SAFE_SQUARES[0] < rows.trace < _SAFE_SQUARES[1]:
+        if not SAFE_SQUARES[0] < rows.trace < SAFE_SQUARES[1]:
             rows = StreamedRows(batches, _unit_of(batches))
-    return _solve(rows, n_sought, n_exact, rows.unit), rows.dtype
+    return spectrum_of(rows, n_sought, n_exact, rows.unit), rows.dtype
 
 
 class StreamedRows(CenteredRows):
