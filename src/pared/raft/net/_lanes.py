@@ -12,7 +12,8 @@ from typing import Any
 from pared.raft.replica import Job
 
 _WORK_SECONDS = 300e-6
-_REST_SECONDS = 1e-3
+_RESTS_PER_WORK = 3
+_MAX_REST_SECONDS = 0.02
 _SHORT_REST_SECONDS = 50e-6
 
 
@@ -68,6 +69,7 @@ class Pacer:
             if self.is_stopping:
                 raise InterruptedError("The node is stopping.")
             yield piece
-            if time.perf_counter() - rested_at > _WORK_SECONDS:
-                time.sleep(_SHORT_REST_SECONDS if is_awaited else _REST_SECONDS)
+            if (worked := time.perf_counter() - rested_at) > _WORK_SECONDS:
+                long_rest = min(_RESTS_PER_WORK * worked, _MAX_REST_SECONDS)
+                time.sleep(_SHORT_REST_SECONDS if is_awaited else long_rest)
                 rested_at = time.perf_counter()
