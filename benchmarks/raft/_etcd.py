@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import itertools
 
+import uvloop
+
 from benchmarks.raft._grpc import Channel, decode, encode
 from benchmarks.raft._load import KEYS, OFFER_SECONDS, VALUE, Stopwatch, now
 from tests.processes import PATIENCE_SECONDS, Processes, wait_until
@@ -26,11 +28,11 @@ class Etcd(Processes):
         self._leader = self._find_leader()
 
     def run(self, load):
-        return asyncio.run(asyncio.wait_for(self._run(load), load.seconds + PATIENCE_SECONDS))
+        return uvloop.run(asyncio.wait_for(self._run(load), load.seconds + PATIENCE_SECONDS))
 
     def fail_over(self):
         leader = self._find_leader()
-        seconds = asyncio.run(asyncio.wait_for(self._write_after_killing(leader), PATIENCE_SECONDS))
+        seconds = uvloop.run(asyncio.wait_for(self._write_after_killing(leader), PATIENCE_SECONDS))
         self.wait(leader)
         self._start(leader)
         return seconds
@@ -71,7 +73,7 @@ class Etcd(Processes):
                     return "abc"[members.index(*leaders)]
             return None
 
-        return wait_until(lambda: asyncio.run(ask()), "etcd's leader")
+        return wait_until(lambda: uvloop.run(ask()), "etcd's leader")
 
     async def _run(self, load):
         if load.is_read:

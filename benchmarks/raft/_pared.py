@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import itertools
 
+import uvloop
+
 from benchmarks.raft._load import KEYS, VALUE, Stopwatch, now
 from pared.kv import AsyncClient
 from tests.processes import Cluster
@@ -19,11 +21,11 @@ class Pared(Cluster):
         return AsyncClient(list(self.addresses.values()), **options)
 
     def run(self, load):
-        return asyncio.run(self._run(load))
+        return uvloop.run(self._run(load))
 
     def fail_over(self):
         leader = self.leader()
-        seconds = asyncio.run(self._write_after_killing(leader))
+        seconds = uvloop.run(self._write_after_killing(leader))
         self.wait(leader)
         self.start(leader)
         return seconds

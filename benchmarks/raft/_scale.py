@@ -8,6 +8,7 @@ import itertools
 import sys
 
 import psutil
+import uvloop
 
 from benchmarks.raft._comparisons import started
 from benchmarks.raft._load import VALUE, now
@@ -149,4 +150,4 @@ def try_out(name):
     """Return the cells of a row, from its description on."""
     description, trial = TRIALS[name]
     with started(Pared, None) as cluster:
-        return [description, asyncio.run(trial(cluster))]
+        return [description, uvloop.run(trial(cluster))]
