@@ -37,11 +37,12 @@ class Figures(dict):
 
     def median(self, what, call):
         times = []
-        for number in range(300):
+        for number in range(100):
             started = time.perf_counter()
             call(number)
             times.append(time.perf_counter() - started)
         self[what] = f"{1000 * statistics.median(times):.1f} ms"
+        print(what, self[what], file=sys.stderr)
 
 
 def measure(folder):
@@ -62,9 +63,10 @@ def measure(folder):
         with figures.timing("Putting them, 5,000 to a request"), ThreadPoolExecutor(2) as pool:
             list(pool.map(put, batches))
         loaded = cluster.status(leader).commit_index
-        for body in batches[: len(batches) // 10]:
-            put(body)
-        wait_until(lambda: min(cluster.status(name).snapshot_index for name in "abc") >= loaded)
+        with figures.timing("Putting 50,000 again, until all three have a snapshot of the million"):
+            for body in batches[:10]:
+                put(body)
+            wait_until(lambda: min(cluster.status(name).snapshot_index for name in "abc") >= loaded)
         _time_requests(api, queries, figures)
         _replace_a_follower(cluster, leader, figures)
 

@@ -3,8 +3,10 @@
 import asyncio
 import csv
 import io
+import itertools
 import json
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
 
 import msgspec
 import numpy as np
@@ -13,7 +15,7 @@ import pytest
 from pared._maps import KernelMap, LinearMap
 from pared._maps._kernel import Kernel
 from pared.model import load
-from pared.service._batcher import Batcher
+from pared.service._service import Service
 from tests.processes import pared
 from tests.service.serving import GOLDEN_MODELS, corner_model, example, ok, refusal, saved, serving
 
@@ -133,11 +135,62 @@ def test_each_read_sees_the_write_before_it(api, tmp_path):
     assert predict() == {"predictions": ["low"]}
 
 
+@pytest.mark.parametrize(
+    ("classes", "spellings"),
+    [
+        ((0, 1), [1, 1.0, "1"]),
+        ((0.5, 2.0), [2, 2.0, "2"]),
+        (("0", "1"), [1, "1"]),
+        ((False, True), [True, "true", "True"]),
+        (("some", "None"), ["None"]),
+        (("EU", "NA"), ["NA"]),
+    ],
+    ids=str,
+)
+def test_a_label_may_be_a_number_or_text(api, tmp_path, classes, spellings):
+    model = publish(api, "labels", saved(corner_model(classes=classes), tmp_path))
+    for label in spellings:
+        ok(api.put(f"{model}/examples/a", json=example(1, label=label)))
+        [answer] = ok(api.post(f"{model}/predict", json={"rows": [example(1)["row"]]}))[
+            "predictions"
+        ]
+        assert (answer, type(answer)) == (classes[1], type(classes[1]))
+    refusal(api.put(f"{model}/examples/a", json=example(1, label=None)), 422)
+    ok(api.delete(f"{model}?force=true"))
+
+
+def test_an_id_may_be_any_printable_text(api, tmp_path):
+    model = publish(api, "ids", saved(corner_model(linear=True), tmp_path))
+    ids = ["a b", " a", "a/", "/a", "a/predict", "50%", "%2F", "a?b#c", "a+b", '"\\', "猫", "007"]
+    for x, id in enumerate(ids):
+        assert ok(api.put(f"{model}/examples/{quote(id, safe='')}", json=example(x)))["added"] == 1
+    answer = ok(api.post(f"{model}/neighbors", json={"rows": [{"x": 0, "y": 0}], "k": 99}))
+    assert [each["id"] for each in answer["neighbors"][0]] == ids
+    assert ok(api.post(f"{model}/examples", json={"delete": ids}))["deleted"] == len(ids)
+
+
+def test_a_long_request_is_answered_by_one_version(api, tmp_path, monkeypatch):
+    model = publish(api, "long", saved(corner_model(), tmp_path))
+    newer, batches = saved(corner_model(("y", "x")), tmp_path), itertools.count()
+
+    find = Service.shelf
+
+    async def publish_before_the_second_batch(*arguments):
+        if next(batches) == 1:
+            await asyncio.to_thread(publish, api, "long", newer)
+        return await find(*arguments)
+
+    monkeypatch.setattr(Service, "shelf", publish_before_the_second_batch)
+    answer = ok(api.post(f"{model}/transform", json={"rows": [{"x": 1, "y": 2}] * 600}))
+    assert answer["coordinates"] == [[2, 1]] * 600
+
+
 def test_no_rows_and_no_neighbours_are_empty_lists(api, tmp_path):
     model = publish(api, "empty", saved(corner_model(linear=True), tmp_path))
     assert ok(api.post(f"{model}/predict", json={"rows": []})) == {"predictions": []}
     answer = ok(api.post(f"{model}/neighbors", json={"rows": [{"x": 1, "y": 0}]}))
     assert answer == {"neighbors": [[]]}
+    refusal(api.post("/v1/models/absent/predict", json={"rows": []}), 404)
 
 
 def test_an_unseen_category_is_noted_for_the_request_that_has_it(api):
@@ -166,21 +219,3 @@ def test_concurrent_callers_get_their_own_answers_and_their_own_errors(api, tmp_
 
     with ThreadPoolExecutor(12) as pool:
         list(pool.map(ask, range(120)))
-
-
-def test_what_arrives_together_shares_a_bounded_call():
-    sizes = []
-
-    def halve(numbers):
-        sizes.append(len(numbers))
-        return [1 / number for number in numbers]
-
-    async def ask():
-        batcher = Batcher(halve)
-        futures = [batcher.submit(number, 1, 10) for number in [*range(1, 300), 0]]
-        return await asyncio.gather(*futures, return_exceptions=True)
-
-    *results, error = asyncio.run(ask())
-    assert sizes[:2] == [256, 44]
-    assert results == [1 / number for number in range(1, 300)]
-    assert isinstance(error, ZeroDivisionError)

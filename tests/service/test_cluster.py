@@ -100,6 +100,7 @@ def test_three_processes_lose_no_example_through_a_kill_a_replacement_and_a_rest
             newer = saved(corner_model(("y", "x")), tmp_path, "newer.pared").read_bytes()
             survivor = cluster.http[cluster.leader()]
             wait_until(lambda: survivor.put(MODEL, content=newer).status_code == 200)
+            cluster.command.remove(path)  # A newcomer gets its models from the cluster.
             cluster.start_joining("d")
             succeed(
                 "cluster", "change", "--add", cluster.member("d"), "--remove", lost, *cluster.at

@@ -27,6 +27,8 @@ def test_metrics_count_requests_and_examples(api):
         for sample in family.samples
     }
     assert samples["pared_http_request_seconds_count", "predict", "422"] == 1
+    assert samples["pared_http_request_seconds_bucket", "+Inf", "predict", "422"] == 1
+    assert samples["pared_http_request_seconds_sum", "predict", "422"] > 0
     assert (
         samples["pared_model_examples", "default"] == samples["pared_model_version", "default"] == 1
     )

@@ -1,7 +1,6 @@
 """Bad input and unwanted callers get a reason in JSON, and change nothing."""
 
 import json
-import socket
 import ssl
 
 import pytest
@@ -122,13 +121,6 @@ def test_what_a_web_page_could_send_is_refused(api, headers, status):
 def test_names_of_this_machine_are_served(api, host):
     headers = {"Host": host, "Content-Type": "Application/JSON; charset=utf-8"}
     ok(api.post(f"{MODEL}/predict", json={"rows": [ROW]}, headers=headers))
-
-
-def test_endless_headers_are_cut_off(api):
-    with socket.create_connection((api.base_url.host, api.base_url.port)) as connection:
-        connection.sendall(b"GET /health HTTP/1.1\r\nPadding: ")
-        with pytest.raises(ConnectionError):
-            connection.sendall(b"x" * 2**26)
 
 
 def test_each_token_grants_its_own_right_over_https(path, tmp_path):

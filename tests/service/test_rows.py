@@ -105,6 +105,22 @@ def test_plain_and_remembered_cells_need_no_frame(monkeypatch):
     np.testing.assert_equal(reader.read(rows), [[3, 2], [2.5, 2], [-7.25, 2], [np.nan, 2]])
 
 
+@pytest.mark.parametrize(
+    "cell", [-999, -1, 0.5, 0.9, 2**53 + 1, 1e200, 10**400, True], ids=lambda cell: str(cell)[:16]
+)
+def test_numbers_read_all_at_once_mean_what_each_means_in_its_column(cell):
+    def read(rows):
+        try:
+            return reader.read(rows)[0].tolist()
+        except RowError as error:
+            return str(error)
+
+    for name in "number", "coded", "percent", "distance":
+        reader = RowReader([COLUMNS[name], Column("other", "number", 1, 2)])
+        row = {"cell": cell, "other": 1}
+        np.testing.assert_equal(read([row]), read([row, row | {"other": None}]))
+
+
 def test_names_are_found_loosely_and_the_bad_row_is_named():
     reader = RowReader([Column("Petal width", "number", 0, 1)])
     rows = [{"Petal width": 1}, {"petal_width": 2, "unused": "x"}]

@@ -56,6 +56,15 @@ def test_a_new_version_keeps_the_examples_and_can_use_their_other_columns(api, f
     assert ok(api.post(f"{MODEL}/rollback", json={"version": 2}))["version"] == 2
 
 
+def test_curl_may_call_a_file_a_form_and_send_a_rollback_no_body(api, file_of):
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    assert ok(api.put(MODEL, content=file_of(names=("x",)), headers=form))["version"] == 2
+    for headers in form, {}:  # A web page could send these.
+        refusal(api.post(f"{MODEL}/rollback", headers=headers), 415)
+    answer = api.post(f"{MODEL}/rollback", headers={"Content-Type": "application/json"})
+    assert ok(answer)["version"] == 1
+
+
 def test_a_version_that_an_example_does_not_fit_is_refused_with_the_reason(api, file_of):
     ok(api.put(f"{MODEL}/examples/a", json=example(1, note="tall")))
     before = list(api.node.machine.snapshot())

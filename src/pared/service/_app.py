@@ -17,18 +17,19 @@ from pared.service._access import Access
 from pared.service._answers import Refusal
 from pared.service._endpoints import ENDPOINTS, Call, Endpoint
 from pared.service._errors import ServiceError, UnauthorizedError, UnavailableError
-from pared.service._intake import take_call
+from pared.service._intake import Intake
 from pared.service._metrics import Metrics
 from pared.service._openapi import document
 from pared.service._service import Service
 
 _log = logging.getLogger("pared.service")
 _JSON = "application/json"
-_METRICS_PATH = "/metrics"
+_JSON_HEADER = b"content-type", _JSON.encode()
+_METRICS_HEADER = b"content-type", CONTENT_TYPE_LATEST.encode()
 
 
 def make_app(service: Service, access: Access) -> Router:
-    counts = Metrics(service.node)
+    counts, intake = Metrics(service.node), Intake(access)
 
     async def metrics(service: Service, call: Call) -> bytes:
         return counts.text()
@@ -37,13 +38,13 @@ def make_app(service: Service, access: Access) -> Router:
         return encode(document())
 
     about = [
-        Endpoint("GET", _METRICS_PATH, metrics, "read", str),
+        Endpoint("GET", "/metrics", metrics, "read", str),
         Endpoint("GET", "/openapi.json", openapi, "read", dict),
     ]
     by_path: dict[str, dict[str, Endpoint]] = defaultdict(dict)
     for endpoint in ENDPOINTS + about:
         by_path[endpoint.path][endpoint.method] = endpoint
-    routes = [Route(path, _Resource(service, access, counts, own)) for path, own in by_path.items()]
+    routes = [Route(path, _Resource(service, intake, counts, own)) for path, own in by_path.items()]
     return Router(routes, redirect_slashes=False, default=_not_found)
 
 
@@ -51,9 +52,9 @@ class _Resource:
     """The endpoints of one path."""
 
     def __init__(
-        self, service: Service, access: Access, metrics: Metrics, by_method: dict[str, Endpoint]
+        self, service: Service, intake: Intake, metrics: Metrics, by_method: dict[str, Endpoint]
     ) -> None:
-        self._service, self._access, self._metrics = service, access, metrics
+        self._service, self._intake, self._metrics = service, intake, metrics
         self._by_method = by_method
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -62,23 +63,25 @@ class _Resource:
             allowed = ", ".join(self._by_method)
             refusal = Refusal(f"This address takes {allowed}, and not {scope['method']}.")
             return await _refuse(405, refusal, {"Allow": allowed})(scope, receive, send)
-        started = time.perf_counter()
+        started, operation = time.perf_counter(), endpoint.handle.__name__
         try:
-            response = await self._answer(endpoint, scope, receive)
+            call = await self._intake.take(endpoint, scope, receive)
+            try:
+                body = await endpoint.handle(self._service, call)
+            finally:
+                self._intake.held_bytes -= call.size_bytes
         except ClientDisconnect:
             return None
         except Exception as error:
             response = _explain(error)
-        seconds = time.perf_counter() - started
-        self._metrics.count(endpoint.handle.__name__, response.status_code, seconds)
-        return await response(scope, receive, send)
-
-    async def _answer(self, endpoint: Endpoint, scope: Scope, receive: Receive) -> Response:
-        headers = dict(scope["headers"])
-        self._access.check(headers, endpoint.right)
-        call = await take_call(endpoint, scope, headers, receive)
-        media_type = CONTENT_TYPE_LATEST if endpoint.path == _METRICS_PATH else _JSON
-        return Response(await endpoint.handle(self._service, call), media_type=media_type)
+            self._metrics.count(operation, response.status_code, time.perf_counter() - started)
+            return await response(scope, receive, send)
+        self._metrics.count(operation, 200, time.perf_counter() - started)
+        # A `Response` would take four calls to work out these two headers.
+        media_type = _METRICS_HEADER if endpoint.answer is str else _JSON_HEADER
+        headers = media_type, (b"content-length", b"%d" % len(body))
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        return await send({"type": "http.response.body", "body": body})
 
 
 async def _not_found(scope: Scope, receive: Receive, send: Send) -> None:

@@ -3,11 +3,11 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec import Raw
+from msgspec import Raw, Struct
 
 from pared._maps import NeighborsLearner
 from pared._numeric import Floats
@@ -16,7 +16,7 @@ from pared.model import Model
 from pared.service._answers import Neighbor
 from pared.service._examples import View, look_up
 from pared.service._index import Index, Points, shown_id
-from pared.service._requests import Example, decode_rows
+from pared.service._requests import MAX_NEIGHBORS_IN_ALL, MAX_ROWS, Example, decode_rows
 from pared.table import Cell, Column, Remarks, RowError, RowReader
 
 _USUAL_NEIGHBORS = 5
@@ -25,14 +25,15 @@ _SHOWN_CLASSES = 10
 _decode_example = msgspec.json.Decoder(Example).decode
 
 
-class Question(NamedTuple):
+class Question(Struct, gc=False):
     rows: list[Raw]
-    k: int
+    k: int  # 0 stands for the model's own.
 
 
-class Reply(NamedTuple):
+class Reply(Struct, gc=False):
     items: bytes  # One JSON value for each row, with commas between them.
     remarks: Remarks | None
+    source: Model
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ class Arithmetic:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.voter = model.learner if isinstance(model.learner, NeighborsLearner) else None
-        self.usual_k = self.voter.n_neighbors if self.voter else _USUAL_NEIGHBORS
+        own_k = self.voter.n_neighbors if self.voter else _USUAL_NEIGHBORS
+        self._usual_k = min(own_k, MAX_NEIGHBORS_IN_ALL // MAX_ROWS)
         self.fitted = Index.of(self.voter) if self.voter else Index()
         self._rows = RowReader(model.columns)
         self._classes = model.target.classes if model.target else ()
@@ -62,15 +64,15 @@ class Arithmetic:
 
     def transform(self, _: Known, questions: list[Question]) -> list[Reply]:
         coordinates, remarks = self._locate([row for each in questions for row in each.rows])
-        return _replies(questions, coordinates.tolist(), remarks)
+        return self._replies(questions, coordinates.tolist(), remarks)
 
     def predict(self, known: Known, questions: list[Question]) -> list[Reply]:
         coordinates, remarks = self._locate([row for each in questions for row in each.rows])
-        return _replies(questions, self._predict(known.index, coordinates), remarks)
+        return self._replies(questions, self._predict(known.index, coordinates), remarks)
 
     def neighbors(self, known: Known, questions: list[Question]) -> list[Reply]:
         coordinates, remarks = self._locate([row for each in questions for row in each.rows])
-        counts = [each.k for each in questions for _ in each.rows]
+        counts = [each.k or self._usual_k for each in questions for _ in each.rows]
         distances, ids, targets = known.index.nearest(coordinates, max(counts))
         lists = []
         for row, k in enumerate(counts):
@@ -78,7 +80,7 @@ class Arithmetic:
             labels = self._labels_of(known.examples, own, targets[row, :k])
             found = map(Neighbor, map(shown_id, own), distances[row, :k].tolist(), labels)
             lists.append(Raw(msgspec.json.encode(list(found))))
-        return _replies(questions, lists, remarks)
+        return self._replies(questions, lists, remarks)
 
     def place(self, examples: Sequence[tuple[bytes, bytes]]) -> Points:
         """Return where examples lie. They fit the model if this raises no `RowError`."""
@@ -139,22 +141,21 @@ class Arithmetic:
             return [self._classes[int(code)] for code in targets.tolist()]
         return targets.tolist()
 
+    def _replies(
+        self, questions: list[Question], answers: list[Any], remarks: dict[int, Remarks]
+    ) -> list[Reply]:
+        replies, start = [], 0
+        for question in questions:
+            stop = start + len(question.rows)
+            own = [remarks[row] for row in range(start, stop) if row in remarks] if remarks else []
+            items = msgspec.json.encode(answers[start:stop])[1:-1]
+            replies.append(Reply(items, sum(own, Remarks()) if own else None, self.model))
+            start = stop
+        return replies
+
 
 def _shown(label: Cell) -> str:
     return msgspec.json.encode(label).decode()[:60]
-
-
-def _replies(
-    questions: list[Question], answers: list[Any], remarks: dict[int, Remarks]
-) -> list[Reply]:
-    replies, start = [], 0
-    for question in questions:
-        stop = start + len(question.rows)
-        own = [remarks[row] for row in range(start, stop) if row in remarks] if remarks else []
-        items = msgspec.json.encode(answers[start:stop])[1:-1]
-        replies.append(Reply(items, sum(own, Remarks()) if own else None))
-        start = stop
-    return replies
 
 
 @functools.cache

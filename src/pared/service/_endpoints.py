@@ -28,12 +28,13 @@ class RemoveOptions(NoOptions, frozen=True):
     force: bool = False
 
 
-class Call(NamedTuple):
+class Call(Struct, gc=False):
     name: str
     id: str
     options: Any
     body: Any
     once: Once | None
+    size_bytes: int
 
 
 Handler = Callable[[Service, Call], Awaitable[bytes]]
@@ -49,19 +50,21 @@ class Endpoint(NamedTuple):
     options: type[NoOptions] = NoOptions
 
 
-async def predict(service: Service, call: Call) -> bytes:
+def predict(service: Service, call: Call) -> Awaitable[bytes]:
     """Predict a label or a number for each row."""
-    return await service.predict(call.name, call.body.rows, call.options.stale)
+    return service.reads.answer((call.name, b"predictions", call.options.stale), call.body.rows)
 
 
-async def transform(service: Service, call: Call) -> bytes:
+def transform(service: Service, call: Call) -> Awaitable[bytes]:
     """Give each row's reduced coordinates."""
-    return await service.transform(call.name, call.body.rows, call.options.stale)
+    return service.reads.answer((call.name, b"coordinates", call.options.stale), call.body.rows)
 
 
-async def neighbors(service: Service, call: Call) -> bytes:
+def neighbors(service: Service, call: Call) -> Awaitable[bytes]:
     """Find each row's k nearest, among the learner's rows and the added examples."""
-    return await service.neighbors(call.name, call.body.rows, call.options.stale, call.body.k)
+    rows, k = call.body.rows, call.body.k or 0
+    check_count(len(rows) * k, "neighbours", requests.MAX_NEIGHBORS_IN_ALL)
+    return service.reads.answer((call.name, b"neighbors", call.options.stale), rows, k)
 
 
 async def get_example(service: Service, call: Call) -> bytes:
@@ -104,8 +107,7 @@ async def list_models(service: Service, call: Call) -> bytes:
 
 async def describe_model(service: Service, call: Call) -> bytes:
     """Describe the current version, and the columns that it needs."""
-    await service.shelf(call.name, call.options.stale)
-    shelf, served = await service.current(call.name)
+    shelf, served = await service.find(call.name, call.options.stale)
     model, column = served.arithmetic.model, answers.ColumnDescription
     target = model.target
     description = answers.Description(

@@ -42,7 +42,7 @@ class UnusableError(ServiceError):
 
 
 class UnavailableError(ServiceError):
-    """No majority answered in time. Alone among refusals, it may hide a write that took effect."""
+    """No majority answered, or this node is busy. It alone may hide a write that took effect."""
 
     status = 503
 

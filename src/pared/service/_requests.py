@@ -75,6 +75,8 @@ class _Outline(Struct):
 
 
 def decode(body: bytes, shape: type[Body]) -> Body:
+    if not body and shape is Rollback:
+        return shape()
     try:
         if len(body) > 2 * MAX_ROWS and issubclass(shape, Rows):  # A row takes two bytes or more.
             check_count(len(msgspec.json.decode(body, type=_Outline).rows), "rows")

@@ -1,16 +1,13 @@
 """One version of a model, at work on this node. Nothing here is replicated."""
 
 import asyncio
-import functools
 import logging
 from collections.abc import Iterator
 from typing import Self
 
-from msgspec import Raw
-
 from pared.model import loads
-from pared.service._arithmetic import Arithmetic, Known, Operation, Question, Reply
-from pared.service._batcher import Batcher
+from pared.service._arithmetic import Arithmetic, Known
+from pared.service._batcher import Batcher, Work
 from pared.service._errors import ConflictError, UnusableError
 from pared.service._examples import NO_EXAMPLES, View, differences
 from pared.service._index import Points
@@ -22,23 +19,17 @@ _log = logging.getLogger("pared.service")
 _Entries = list[tuple[bytes, bytes]]
 
 _CHANGES_PER_SEGMENT = 2**16
-_BYTES_PER_NEIGHBOR = 64
 
 
 class ServedModel:
-    """Answers in batches, from an index that follows the replicated examples."""
+    """A model's arithmetic, and an index that follows the replicated examples."""
 
     def __init__(self, arithmetic: Arithmetic) -> None:
         self.arithmetic = arithmetic
-        self.revision = 0  # Of the examples in `_known`.
-        self._known = Known(NO_EXAMPLES, arithmetic.fitted)
+        self.revision = 0  # Of the examples in `known`.
+        self.known = Known(NO_EXAMPLES, arithmetic.fitted)
         self._newest = self.revision, NO_EXAMPLES
         self._updating = asyncio.Lock()
-        self._checks = Batcher(self._check)
-        self._batchers: dict[Operation, Batcher[Question, Reply]] = {
-            operation: Batcher(functools.partial(self._answer, operation))
-            for operation in (Arithmetic.predict, Arithmetic.transform, Arithmetic.neighbors)
-        }
 
     @classmethod
     def load(cls, file: bytes, name: str = "The model file") -> Self:
@@ -46,27 +37,6 @@ class ServedModel:
         arithmetic = Arithmetic(loads(file, name))
         arithmetic.warm_up()
         return cls(arithmetic)
-
-    async def answer(self, operation: Operation, rows: list[Raw], k: int = 0) -> list[Reply]:
-        """Answer a portion at a time, so that a large request takes turns with small ones."""
-        replies, start, extra_bytes = [], 0, k * _BYTES_PER_NEIGHBOR
-        batcher = self._batchers[operation]
-        for portion in portions(rows, lambda row: len(row) + extra_bytes):
-            size_bytes = sum(map(len, portion)) + extra_bytes * len(portion)
-            try:
-                replies.append(await batcher.submit(Question(portion, k), len(portion), size_bytes))
-            except RowError as error:
-                raise UnusableError(f"rows[{start + error.row}]: {error}") from None
-            start += len(portion)
-        return replies
-
-    async def check(self, examples: dict[bytes, bytes]) -> None:
-        """Raise unless the examples fit."""
-        for portion in portions(examples.items(), size_of_value):
-            try:
-                await self._checks.submit(portion, len(portion), sum(map(size_of_value, portion)))
-            except RowError as error:
-                raise UnusableError(f"Example {_misfit(portion, error)}") from None
 
     async def follow(self, shelf: Shelf, must_fit: bool = False) -> None:
         """Bring the index up to the examples that the shelf has now, at the cost of the changes."""
@@ -83,13 +53,13 @@ class ServedModel:
         steps = self._steps(examples, must_fit)
         while (known := await asyncio.to_thread(next, steps)) is None:
             pass
-        self.revision, self._known = revision, known
+        self.revision, self.known = revision, known
 
     def _steps(self, examples: View, must_fit: bool) -> Iterator[Known | None]:
-        index = self._known.index
+        index = self.known.index
         ids: list[bytes] = []
         points: list[Points] = []
-        for portion in portions(differences(self._known.examples, examples), size_of_value):
+        for portion in portions(differences(self.known.examples, examples), size_of_value):
             if ids:
                 yield None
             if len(ids) >= _CHANGES_PER_SEGMENT:
@@ -114,12 +84,27 @@ class ServedModel:
                 del examples[error.row]
         return []
 
-    def _answer(self, operation: Operation, questions: list[Question]) -> list[Reply]:
-        return operation(self.arithmetic, self._known, questions)
 
-    def _check(self, portions: list[_Entries]) -> list[None]:
-        self.arithmetic.place([example for portion in portions for example in portion])
-        return [None] * len(portions)
+class Checks:
+    """Finds out, in batches, whether examples fit a version."""
+
+    def __init__(self) -> None:
+        self._batcher = Batcher(self._prepare)
+
+    async def check(self, served: ServedModel, examples: dict[bytes, bytes]) -> None:
+        for portion in portions(examples.items(), size_of_value):
+            size_bytes = sum(map(size_of_value, portion))
+            try:
+                await self._batcher.submit(served, portion, len(portion), size_bytes)
+            except RowError as error:
+                raise UnusableError(f"Example {_misfit(portion, error)}") from None
+
+    async def _prepare(self, served: ServedModel) -> Work[_Entries, None]:
+        def place(portions: list[_Entries]) -> list[None]:
+            served.arithmetic.place([example for portion in portions for example in portion])
+            return [None] * len(portions)
+
+        return place
 
 
 def _misfit(examples: _Entries, error: RowError) -> str:

@@ -10,20 +10,19 @@ from pathlib import Path
 from typing import Self
 
 import uvicorn
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from pared._errors import InputError
 from pared.raft import Node
 from pared.raft.net import is_loopback, split_address
 from pared.service._access import Access
 from pared.service._app import make_app
+from pared.service._http import HttpServer
 from pared.service._machine import ModelMachine
 from pared.service._requests import MAX_MODEL_BYTES, check_name
 from pared.service._served import ServedModel
 from pared.service._service import Service
 
-MAX_CONNECTIONS = 4096
-MAX_HEADER_BYTES = 64 * 1024
+_BACKLOG = 2048
 _SHUTDOWN_SECONDS = 5
 
 _log = logging.getLogger("pared.service")
@@ -91,8 +90,8 @@ class Server:
     async def serving(self, node: Node[ModelMachine]) -> AsyncIterator[None]:
         """Answer requests during the block. A file that cannot be published ends it."""
         service = Service(node)
-        http = _Uvicorn(self._configure(service))
-        listening = asyncio.create_task(http.serve([self._socket]))
+        http = HttpServer(self._configure(service), self._socket)
+        listening = asyncio.create_task(http.serve())
         _log.info("Serving HTTP at %s.", self.url)
         try:
             async with asyncio.TaskGroup() as tasks:
@@ -109,7 +108,7 @@ class Server:
     def _configure(self, service: Service) -> uvicorn.Config:
         return uvicorn.Config(
             make_app(service, self._access),
-            http=_Protocol,
+            http="httptools",
             ws="none",
             lifespan="off",
             log_config=None,
@@ -117,38 +116,10 @@ class Server:
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            limit_concurrency=MAX_CONNECTIONS,
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
             ssl_certfile=self._certificate,
             ssl_keyfile=self._key,
         )
-
-
-class _Uvicorn(uvicorn.Server):
-    def capture_signals(self) -> contextlib.nullcontext[None]:  # type: ignore[override]
-        """Whoever runs the node decides when it stops."""
-        return contextlib.nullcontext()
-
-
-class _Protocol(HttpToolsProtocol):
-    """httptools keeps headers of any size, and they are read before any token is."""
-
-    _header_bytes: int | None = 0  # None inside a body.
-
-    def data_received(self, data: bytes) -> None:
-        if self._header_bytes is not None:
-            if self._header_bytes > MAX_HEADER_BYTES:
-                return self.send_400_response("The headers are too large.")
-            self._header_bytes += len(data)
-        return super().data_received(data)
-
-    def on_headers_complete(self) -> None:
-        self._header_bytes = None
-        super().on_headers_complete()
-
-    def on_message_complete(self) -> None:
-        self._header_bytes = 0
-        super().on_message_complete()
 
 
 def _check_certificate(certificate: Path | None, key: Path | None) -> None:
@@ -177,7 +148,7 @@ def _read(path: str | Path) -> bytes:
 def _listen(host: str, port: int, address: str) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except OSError as error:
         reason = str(error.strerror).partition(" (")[0]
         raise InputError(f"{address}: {reason}. Choose another address for --http.") from error

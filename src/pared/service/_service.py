@@ -5,22 +5,17 @@ import contextlib
 import logging
 import time
 
-import msgspec
-from msgspec import Raw
-
 from pared.raft import Node
-from pared.service._arithmetic import Arithmetic, Operation
 from pared.service._catalogue import Catalogue
 from pared.service._cluster import CATCH_UP_SECONDS, Cluster
-from pared.service._errors import OutdatedError, UnavailableError, UnusableError
+from pared.service._errors import OutdatedError, UnavailableError
 from pared.service._machine import ModelMachine
 from pared.service._portions import PORTION_ROWS
 from pared.service._publisher import Publisher
+from pared.service._reads import Reads
 from pared.service._records import Once, Write
-from pared.service._requests import MAX_NEIGHBORS_IN_ALL, check_count
-from pared.service._served import ServedModel
+from pared.service._served import Checks, ServedModel
 from pared.service._state import Shelf
-from pared.table import Remarks
 
 _log = logging.getLogger("pared.service")
 
@@ -38,6 +33,8 @@ class Service:
         self.cluster = Cluster(node)
         self._catalogue = Catalogue()
         self.publisher = Publisher(self.cluster, self._catalogue)
+        self.reads = Reads(self.find)
+        self._checks = Checks()
         self.is_warm = False
         self._has_started = asyncio.Event()
         self._large_write = asyncio.Lock()
@@ -64,36 +61,9 @@ class Service:
             await self.catch_up()
         return self.cluster.state.shelf(name)
 
-    async def current(self, name: str) -> tuple[Shelf, ServedModel]:
-        """Return a model as this node has it now."""
-        while True:
-            state = self.cluster.state
-            digest = state.shelf(name).current.digest
-            served = await self._catalogue.get(state, name, digest)
-            if (shelf := self.cluster.state.shelf(name)).current.digest == digest:
-                return shelf, served
-
-    async def predict(self, name: str, rows: list[Raw], stale: bool) -> bytes:
+    async def find(self, name: str, stale: bool) -> tuple[Shelf, ServedModel]:
         await self.shelf(name, stale)
-        shelf, served = await self.current(name)
-        if served.arithmetic.model.learner is None:
-            raise UnusableError(f"Model {name!r} was fitted without a target. Use /transform.")
-        if served.arithmetic.voter:
-            await served.follow(shelf)
-        return await _answer(b"predictions", served, Arithmetic.predict, rows)
-
-    async def transform(self, name: str, rows: list[Raw], stale: bool) -> bytes:
-        await self.shelf(name, stale)
-        _, served = await self.current(name)
-        return await _answer(b"coordinates", served, Arithmetic.transform, rows)
-
-    async def neighbors(self, name: str, rows: list[Raw], stale: bool, k: int | None) -> bytes:
-        await self.shelf(name, stale)
-        shelf, served = await self.current(name)
-        k = k or served.arithmetic.usual_k
-        check_count(len(rows) * k, "neighbours", MAX_NEIGHBORS_IN_ALL)
-        await served.follow(shelf)
-        return await _answer(b"neighbors", served, Arithmetic.neighbors, rows, k)
+        return await self._current(name)
 
     async def write(
         self, name: str, put: dict[bytes, bytes], delete: list[bytes], once: Once | None
@@ -102,9 +72,9 @@ class Service:
         await self._started()
         checked, insist_at = None, float("inf")
         while not (answer := await self.cluster.recall(once)):
-            shelf, served = await self.current(name)
+            shelf, served = await self._current(name)
             if (digest := shelf.current.digest) != checked:
-                await served.check(put)
+                await self._checks.check(served, put)
                 checked = digest
             try:
                 write = Write(name, digest, put, delete, insists=time.monotonic() > insist_at)
@@ -113,6 +83,15 @@ class Service:
                 insist_at = min(insist_at, time.monotonic() + _DEFERENCE_SECONDS)
                 await asyncio.sleep(_RETRY_SECONDS)
         return answer
+
+    async def _current(self, name: str) -> tuple[Shelf, ServedModel]:
+        """Return a model as this node has it now."""
+        while True:
+            state = self.cluster.state
+            digest = state.shelf(name).current.digest
+            served = await self._catalogue.get(state, name, digest)
+            if (shelf := self.cluster.state.shelf(name)).current.digest == digest:
+                return shelf, served
 
     async def _commit(self, write: Write, once: Once | None) -> bytes:
         # Large writes that shared a log entry would be applied in one turn, past a heartbeat.
@@ -145,16 +124,5 @@ class Service:
         for name in list(self.cluster.state.shelves):
             # The model's own requests meet the same error, and report it.
             with contextlib.suppress(Exception):
-                shelf, served = await self.current(name)
+                shelf, served = await self._current(name)
                 await served.follow(shelf)
-
-
-async def _answer(
-    field: bytes, served: ServedModel, operation: Operation, rows: list[Raw], k: int = 0
-) -> bytes:
-    replies = await served.answer(operation, rows, k)
-    items = b",".join([reply.items for reply in replies])
-    if remarks := [reply.remarks for reply in replies if reply.remarks]:
-        notes = msgspec.json.encode(sum(remarks, Remarks()).notes)
-        return b'{"%b":[%b],"notes":%b}' % (field, items, notes)
-    return b'{"%b":[%b]}' % (field, items)

@@ -68,11 +68,14 @@ class RowReader:
         self._unseen_codes = np.array(
             [len(column.levels) if column.kind == "category" else np.nan for column in columns]
         )
+        self._plain = _PlainRows(self._readers)
         self._keys_among = lru_cache(_MAX_REMEMBERED_LAYOUTS)(self._find_keys)
 
     def read(self, rows: Sequence[Mapping[str, Cell]]) -> Floats:
         """Return one number for each cell, (n_rows, n_columns), or raise `RowError`."""
         cells = [self._cells(row, place) for place, row in enumerate(rows)]
+        if (plain := self._plain.read(cells)) is not None:
+            return plain
         columns = zip(self._readers, zip(*cells, strict=True), strict=False)
         values = chain.from_iterable(reader.read(column) for reader, column in columns)
         return np.fromiter(values, np.float64).reshape(len(self._readers), len(rows)).T
@@ -87,7 +90,7 @@ class RowReader:
 
     def _cells(self, row: Mapping[str, Cell], place: int) -> list[Cell]:
         try:
-            return [row[name] for name in self._names]
+            return list(map(row.__getitem__, self._names))
         except KeyError:
             pass
         try:
@@ -109,15 +112,15 @@ class _CellReader:
 
     def __init__(self, column: Column, reading: ReadOptions, room: int) -> None:
         self._column, self._reading, self._room = column, reading, room
-        self._is_numeric = column.kind in ("number", "distance")
-        self._takes_plain_text = self._is_numeric and column.decimal != "," and not column.unit
-        self._high = column.largest if column.percent else 2.0**53
-        self._low = 0.0 if column.kind == "distance" else -self._high
-        self._codes = Missing(reading).numbers.union(column.missing_codes)
+        self.is_numeric = column.kind in ("number", "distance")
+        self._takes_plain_text = self.is_numeric and column.decimal != "," and not column.unit
+        self.high = column.largest if column.percent else 2.0**53
+        self.low = 0.0 if column.kind == "distance" else -self.high
+        self.codes = Missing(reading).numbers.union(column.missing_codes)
         self._known: dict[_Spelling, float] = {}
 
     def read(self, cells: Sequence[Any]) -> Sequence[Any]:
-        if not self._is_numeric:
+        if not self.is_numeric:
             with contextlib.suppress(KeyError):
                 return list(map(self._known.__getitem__, cells))
         elif _NUMBER_TYPES.issuperset(map(type, cells)) and self._are_plain(cells):
@@ -141,7 +144,7 @@ class _CellReader:
 
     def _read_quickly(self, cell: Cell) -> float | None:
         if type(cell) is float or type(cell) is int:
-            number = cell if self._is_numeric else None
+            number = cell if self.is_numeric else None
         elif self._takes_plain_text and type(cell) is str and _PLAIN_NUMBER.fullmatch(cell):
             number = float(cell)
         else:
@@ -152,17 +155,17 @@ class _CellReader:
 
     def _are_plain(self, numbers: Sequence[float]) -> bool:
         """Return whether numbers stand for themselves."""
-        in_range = self._low <= min(numbers) and max(numbers) <= self._high
-        return in_range and self._codes.isdisjoint(numbers)
+        in_range = self.low <= min(numbers) and max(numbers) <= self.high
+        return in_range and self.codes.isdisjoint(numbers)
 
     def _spelling(self, cell: Cell) -> _Spelling:
-        return cell if self._is_numeric and type(cell) is float else _text(cell)
+        return cell if self.is_numeric and type(cell) is float else _text(cell)
 
     def _company(self, spelling: _Spelling) -> Hashable:
         """Return what cells must share, so that none sways the decimal mark or order of another."""
         if isinstance(spelling, float):
             return float
-        if self._is_numeric:
+        if self.is_numeric:
             text = unicodedata.normalize("NFKC", spelling)
             return _INNER_DIGIT.sub("1", text) if _MAY_BE_THOUSANDS.search(text) else None
         has_no_order = self._column.kind == "date" and self._column.date_order is None
@@ -188,6 +191,30 @@ class _CellReader:
         table = Table(frame, np.arange(len(cells)), source, self._reading)
         values: list[float] = read_values(table, [column]).values[:, 0].tolist()
         return values
+
+
+class _PlainRows:
+    """Reads all columns at once, if every cell is a number that stands for itself."""
+
+    def __init__(self, readers: Sequence[_CellReader]) -> None:
+        self._is_numeric = all(reader.is_numeric for reader in readers)
+        self._lows = np.array([reader.low for reader in readers])
+        self._highs = np.array([reader.high for reader in readers])
+        self._codes = {code for reader in readers for code in reader.codes}
+
+    def read(self, rows: list[list[Cell]]) -> Floats | None:
+        if not self._is_numeric:
+            return None
+        cells = list(chain.from_iterable(rows))
+        if not _NUMBER_TYPES.issuperset(map(type, cells)):
+            return None
+        if self._codes and not self._codes.isdisjoint(cells):
+            return None
+        try:
+            values = np.fromiter(cells, np.float64).reshape(len(rows), len(self._lows))
+        except OverflowError:
+            return None
+        return values if ((self._lows <= values) & (values < self._highs)).all() else None
 
 
 def _text(cell: Cell) -> str:
