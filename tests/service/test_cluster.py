@@ -100,7 +100,6 @@ def test_three_processes_lose_no_example_through_a_kill_a_replacement_and_a_rest
             newer = saved(corner_model(("y", "x")), tmp_path, "newer.pared").read_bytes()
             survivor = cluster.http[cluster.leader()]
             wait_until(lambda: survivor.put(MODEL, content=newer).status_code == 200)
-            cluster.command.remove(path)  # A newcomer gets its models from the cluster.
             cluster.start_joining("d")
             succeed(
                 "cluster", "change", "--add", cluster.member("d"), "--remove", lost, *cluster.at
@@ -158,20 +157,12 @@ def test_the_examples_of_the_page_give_the_answers_that_it_shows(tmp_path, monke
     assert (tmp_path / "pared-serve-data").is_dir()
 
 
-def test_tokens_come_from_the_environment_and_a_file_that_does_not_fit_ends_the_start(
-    tmp_path, monkeypatch
-):
-    path = saved(corner_model(), tmp_path)
-    monkeypatch.setenv("PARED_WRITE_TOKEN", "w" * 16)
-    with ModelCluster(tmp_path, path) as cluster:
-        cluster.found("a")
-        cluster.wait_until_ready()
-        api = cluster.http["a"]
-        assert api.put(f"{MODEL}/examples/a", json=example(1)).status_code == 401
-        token = {"Authorization": "Bearer " + "w" * 16}
-        ok(api.put(f"{MODEL}/examples/a", json=example(1), headers=token))
-        cluster.kill("a")
-        saved(corner_model(("z",)), tmp_path)
+def test_a_file_that_the_examples_do_not_fit_ends_the_start(tmp_path):
+    with serving(tmp_path, saved(corner_model(), tmp_path)) as api:
+        ok(api.put(f"{MODEL}/examples/a", json=example(1)))
+    (tmp_path / "data").rename(tmp_path / "a")
+    with ModelCluster(tmp_path, saved(corner_model(("z",)), tmp_path)) as cluster:
+        cluster.define("a")
         cluster.start("a")
         assert cluster.wait("a") == 2
         assert "does not fit the added example 'a'" in cluster.log("a")

@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from pared.raft.net import make_certificates
-from pared.service import _http, _intake
+from pared.service import _http, _intake, _service
 from tests.processes import PATIENCE_SECONDS, wait_until
 from tests.service.serving import MODEL, corner_model, example, ok, refusal, saved, serving
 
@@ -59,9 +59,14 @@ def test_a_connection_that_falls_silent_is_dropped(api, monkeypatch, sent):
 
 
 def test_a_caller_who_waits_for_its_answer_is_not_dropped(tmp_path, monkeypatch):
+    def predict():
+        with contextlib.suppress(httpx.TransportError):  # It may be too slow to send the request.
+            return api.post(f"{MODEL}/predict", json=ROWS)
+
+    monkeypatch.setattr(_http, "PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(_service, "CATCH_UP_SECONDS", 0.5)
     with serving(tmp_path, node_options={"join": True}, waits=False) as api:
-        monkeypatch.setattr(_http, "PATIENCE_SECONDS", 0.5)
-        assert "majority" in refusal(api.post(f"{MODEL}/predict", json=ROWS), 503)
+        assert "majority" in refusal(wait_until(predict), 503)
 
 
 def test_a_refusal_reaches_a_caller_who_sends_everything_first_and_asks_to_close(api):
@@ -101,11 +106,11 @@ def test_connections_past_the_limit_are_closed_until_there_is_room(tmp_path, mon
 
     def is_served():
         with contextlib.suppress(httpx.TransportError):
-            return ok(api.get("/health"))
+            return ok(api.get("/health", headers={"Connection": "close"}))
 
     with serving(tmp_path, certificate=certificate, waits=False) as api:
-        with connect(api), connect(api), connect(api):
-            assert not is_served()
+        with contextlib.ExitStack() as silent:
+            wait_until(lambda: silent.enter_context(connect(api)) and not is_served())
         wait_until(is_served)
 
 

@@ -8,7 +8,17 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from pared.service import _cluster, _service
-from tests.service.serving import MODEL, corner_model, example, ok, refusal, saved, serving
+from tests.processes import wait_until
+from tests.service.serving import (
+    MODEL,
+    corner_model,
+    example,
+    is_ready,
+    ok,
+    refusal,
+    saved,
+    serving,
+)
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +65,19 @@ def test_a_write_that_was_sent_and_not_confirmed_says_that_its_outcome_is_unknow
     response = api.put(f"{MODEL}/examples/b", json=example(1))
     assert "Idempotency-Key" in refusal(response, 503)
     assert response.json()["outcome_unknown"] is True
+
+
+def test_a_node_that_joins_with_no_file_serves_the_models_of_its_cluster(tmp_path):
+    joining = {"node_options": {"id": "b", "join": True}, "waits": False}
+    with (
+        serving(tmp_path / "a", saved(corner_model(), tmp_path)) as founder,
+        serving(tmp_path / "b", **joining) as newcomer,
+    ):
+        ok(founder.put(f"{MODEL}/examples/a", json=example(1)))
+        founder.loop.run(founder.node.client.change(learners={"b": newcomer.node.address}))
+        wait_until(lambda: is_ready(newcomer))
+        answer = newcomer.post(f"{MODEL}/predict", json={"rows": [example(1)["row"]]})
+        assert ok(answer) == {"predictions": ["high"]}
 
 
 def test_a_node_that_waits_to_be_added_is_alive_and_not_ready(tmp_path, monkeypatch):

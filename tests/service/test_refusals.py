@@ -154,6 +154,14 @@ def test_an_address_off_loopback_needs_tls_and_a_token(path, monkeypatch):
             Server("0.0.0.0:0", **options)
 
 
+@pytest.mark.parametrize("right", ["read", "write"])
+def test_tokens_come_from_the_environment(right, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(f"PARED_{right.upper()}_TOKEN", "short")
+    result = pared("serve", "--http", "127.0.0.1:0", "--listen", "127.0.0.1:0")
+    assert f"The {right} token must be at least 16" in result.stderr
+
+
 def test_bad_options_end_the_command_before_it_makes_a_directory(api, path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "token").write_text(f"{READ}\n")

@@ -174,6 +174,19 @@ def test_starting_again_undoes_nothing_and_another_file_is_a_new_version(tmp_pat
         }
 
 
+def test_a_lone_node_started_with_an_earlier_file_serves_that_file(tmp_path, caplog):
+    first, second = (saved(corner_model((name,)), tmp_path, name) for name in "xy")
+    for path in first, second, first:
+        with serving(tmp_path, path) as api:
+            assert ok(api.get(MODEL))["columns"][0]["name"] == path.name
+    with serving(tmp_path, first) as api:
+        assert ok(api.put(MODEL, content=second.read_bytes()))["version"] == 4
+    assert "stays at" not in caplog.text
+    with serving(tmp_path, first) as api:
+        assert ok(api.get(MODEL))["version"] == 4
+    assert "stays at version 4" in caplog.text
+
+
 def test_a_model_with_examples_is_deleted_only_by_force_and_leaves_none_behind(api, file_of):
     ok(api.put(f"{MODEL}/examples/a", json=example(1)))
     assert nearest(api, x=1, y=0)["id"] == "a"

@@ -43,8 +43,8 @@ def serve(
 ) -> None:
     """Answer predictions over HTTP, and keep the examples that are added.
 
-    MODEL is published as a new version, unless the cluster has had that file before. With no node
-    options this is a cluster of one, which resumes from its data when it is started again.
+    MODEL is published as a new version, but starting again with the same file changes nothing. With
+    no node options this is a cluster of one, which resumes from its data.
     """
     from pared.cli._node_process import run_node
     from pared.service import ModelMachine, Server

@@ -1,16 +1,18 @@
 """The ASGI application: it routes, guards, counts, and turns errors into JSON."""
 
+import functools
 import logging
 import time
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import Any
 
 from msgspec.json import encode
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
-from starlette.routing import Route, Router
-from starlette.types import Receive, Scope, Send
+from starlette.routing import Match, Route, Router
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pared.model import ModelError
 from pared.service._access import Access
@@ -26,6 +28,7 @@ _log = logging.getLogger("pared.service")
 _JSON = "application/json"
 _JSON_HEADER = b"content-type", _JSON.encode()
 _METRICS_HEADER = b"content-type", CONTENT_TYPE_LATEST.encode()
+_REMEMBERED_PATHS = 256
 
 
 def make_app(service: Service, access: Access) -> Router:
@@ -45,7 +48,26 @@ def make_app(service: Service, access: Access) -> Router:
     for endpoint in ENDPOINTS + about:
         by_path[endpoint.path][endpoint.method] = endpoint
     routes = [Route(path, _Resource(service, intake, counts, own)) for path, own in by_path.items()]
-    return Router(routes, redirect_slashes=False, default=_not_found)
+    return _RememberingRouter(routes)
+
+
+class _RememberingRouter(Router):
+    """Matching the same path anew for each request would take an eighth of a prediction's time."""
+
+    def __init__(self, routes: list[Route]) -> None:
+        super().__init__(routes, default=_not_found)
+        self._find = functools.lru_cache(_REMEMBERED_PATHS)(self._match)
+
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Any:
+        app, scope["path_params"] = self._find(scope["path"])
+        return app(scope, receive, send)
+
+    def _match(self, path: str) -> tuple[ASGIApp, dict[str, str]]:
+        for route in self.routes:
+            match, found = route.matches({"type": "http", "path": path})
+            if match is Match.FULL:
+                return found["endpoint"], found["path_params"]
+        return self.default, {}
 
 
 class _Resource:

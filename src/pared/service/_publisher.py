@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import datetime
 import hashlib
+import logging
 from collections.abc import Callable
 from functools import partial
 
@@ -18,6 +19,8 @@ ABANDONED_SECONDS = 600.0
 _MAX_TRIES = 20
 _UNCHECKED = -1
 
+_log = logging.getLogger("pared.service")
+
 
 class Publisher:
     def __init__(self, cluster: Cluster, catalogue: Catalogue) -> None:
@@ -28,7 +31,7 @@ class Publisher:
     async def publish(
         self, name: str, file: bytes, once: Once | None = None, at_start: bool = False
     ) -> bytes:
-        digest = (await asyncio.to_thread(hashlib.sha256, file)).hexdigest()
+        digest = await _digest(file)
         now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
         command = partial(Publish, name, digest, len(file), now, at_start)
         async with self._one_at_a_time:
@@ -41,6 +44,22 @@ class Publisher:
             await self._check(name, candidate)
             await self._upload(digest, file)
             return await self._switch(name, digest, candidate, command, once)
+
+    async def start_with(self, name: str, file: bytes, is_alone: bool) -> None:
+        """Publish the file of a command line, unless that would undo what came after it."""
+        digest, shelf = await _digest(file), self._cluster.state.shelves.get(name)
+        # Among several, an earlier file is that of a node which has not been told of the later.
+        if is_alone and shelf and digest not in shelf.started_with[-1:]:
+            await self.publish(name, file)
+        await self.publish(name, file, at_start=True)
+        shelf = self._cluster.state.shelves.get(name)
+        if shelf and shelf.current.digest != digest:
+            _log.warning(
+                "Model %r stays at version %d, which replaced the file of this start. To serve "
+                "that file again, publish it or roll back.",
+                name,
+                shelf.current.number,
+            )
 
     async def roll_back(self, name: str, number: int | None, once: Once | None = None) -> bytes:
         async with self._one_at_a_time:
@@ -96,3 +115,7 @@ class Publisher:
                     refusal = error
                 await self._cluster.catch_up()
         raise refusal
+
+
+async def _digest(file: bytes) -> str:
+    return (await asyncio.to_thread(hashlib.sha256, file)).hexdigest()

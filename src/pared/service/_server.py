@@ -39,7 +39,7 @@ class Server:
     address
         `HOST:PORT`. Port 0 picks a free one. Off loopback it needs a certificate and a token.
     models
-        Files to publish, by name, unless the cluster has had them under that name before.
+        Files to publish, by name. Starting again with the same files undoes no later version.
     read_token, write_token
         With either one, each request needs the token for what it does.
     certificate, key
@@ -110,6 +110,7 @@ class Server:
             make_app(service, self._access),
             http="httptools",
             ws="none",
+            interface="asgi3",
             lifespan="off",
             log_config=None,
             log_level="warning",

@@ -112,8 +112,9 @@ class Service:
         while True:
             try:
                 await self.cluster.catch_up()
+                is_alone = set(self.node.status().addresses) == {self.node.id}
                 for name, file in files.items():
-                    await self.publisher.publish(name, file, at_start=True)
+                    await self.publisher.start_with(name, file, is_alone)
                 return
             except (UnavailableError, OutdatedError):
                 await asyncio.sleep(_UPKEEP_SECONDS)
