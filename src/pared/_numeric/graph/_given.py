@@ -49,7 +49,7 @@ def given_graph(
     distinct, node_of_row = first_copies(links)
     if len(distinct) == links.n_queries:
         return GivenGraph(distances, links, node_of_row)
-    graph = given_graph(distances[np.ix_(distinct, distinct)], n_neighbors, radius, n_jobs)
+    graph = given_graph(distances[distinct[:, None], distinct], n_neighbors, radius, n_jobs)
     return graph._replace(node_of_row=graph.node_of_row[node_of_row])
 
 
@@ -68,14 +68,15 @@ def given_links(
     """
     n_rows, n_columns = distances.shape
     n_wanted = min((n_neighbors or 1) + own, n_columns)
+    reach = radius or 0.0
 
     def link(start: int, stop: int) -> tuple[Floats, Ints, Ints]:
-        rows, columns, values = _candidates(distances[start:stop], n_wanted, radius or 0.0)
+        rows, columns, values = _candidates(distances[start:stop], n_wanted, reach)
         order = np.lexsort((columns, values, rows))
         order = order[rows[order] + start != columns[order]] if own else order
         rows, columns, values = rows[order], columns[order], values[order]
         ranks = np.arange(len(rows)) - rows.searchsorted(rows)
-        is_kept = ranks < n_neighbors if n_neighbors else (values <= radius) | (ranks < (not own))
+        is_kept = ranks < n_neighbors if n_neighbors else (values <= reach) | (ranks < (not own))
         return values[is_kept], columns[is_kept], np.bincount(rows[is_kept], minlength=stop - start)
 
     blocks = map_blocks(link, n_rows, _BLOCK_CELLS * n_rows // (distances.size + 1) + 1, n_jobs)
@@ -89,10 +90,10 @@ def _candidates(block: Matrix, n_wanted: int, radius: float) -> tuple[Ints, Ints
     """Return cells that include each row's nearest few, and all within the radius."""
     if isinstance(block, csr_array):
         cells = block.tocoo()
-        rows, columns, values = cells.row, cells.col, cells.data
+        rows, columns, values = cells.row.astype(np.int64), cells.col.astype(np.int64), cells.data
     else:
         reach = np.partition(block, n_wanted - 1, axis=1)[:, n_wanted - 1, None]
         rows, columns = np.nonzero(block <= np.maximum(reach, radius, dtype=np.float64))
         values = block[rows, columns]
     # Rounding may have left a distance a hair below zero.
-    return rows.astype(np.int64), columns.astype(np.int64), values.astype(np.float64).clip(min=0)
+    return rows, columns, values.astype(np.float64).clip(min=0)

@@ -47,7 +47,7 @@ def _fill_of_differences(rows: Floats, manhattan: bool, gamma: float, n_jobs: in
 
 def _pack_panels(rows: Floats, n_jobs: int | None) -> Floats:
     """Put row i at `panels[i // 32, :, i % 32]`."""
-    panels = empty_panels(*rows.shape, np.float64)
+    panels = empty_panels(len(rows), rows.shape[1], np.float64)
 
     def pack(start: int, stop: int) -> None:
         write_panels(np.require(rows[start:stop], np.float64, ["C", "W"]), panels, start)
