@@ -1,5 +1,6 @@
 """Real workers, in processes of their own, on loopback."""
 
+import asyncio
 import os
 import signal
 import socket
@@ -9,6 +10,7 @@ import dask
 import pytest
 from click.testing import CliRunner
 from distributed import Client, LocalCluster
+from distributed.comm import CommClosedError
 
 from pared import InputError
 from pared.cli import main
@@ -110,6 +112,41 @@ def test_killing_workers_midway_changes_nothing(client, dataset, alone, n_killed
     result = compare(dataset, scheduler=client.scheduler.address, progress=kill, **SETTINGS).result
     assert result == alone
     assert not set(victims) & set(client.run(os.getpid).values())
+
+
+def test_a_worker_lost_while_the_rows_are_sent_changes_nothing(client, dataset, alone, monkeypatch):
+    register, errors = Client.register_plugin, [CommClosedError("a worker died")]
+
+    def fail_once(self, *plugin, **name):
+        if errors:
+            raise errors.pop()
+        return register(self, *plugin, **name)
+
+    monkeypatch.setattr(Client, "register_plugin", fail_once)
+    assert compare(dataset, scheduler=client.scheduler.address, **SETTINGS).result == alone
+
+
+def test_a_request_that_is_never_answered_is_made_again(client, dataset, alone, monkeypatch):
+    gather, asked = client.cluster.scheduler.handlers["gather"], []
+
+    async def deaf_at_first(keys, serializers=None):
+        asked.append(keys)
+        await asyncio.sleep(3 * (len(asked) == 1))
+        return await gather(keys)
+
+    monkeypatch.setattr(_cluster, "_ASK_AGAIN_SECONDS", 1)
+    monkeypatch.setitem(client.cluster.scheduler.handlers, "gather", deaf_at_first)
+    assert compare(dataset, scheduler=client.scheduler.address, **SETTINGS).result == alone
+    assert asked[0] == asked[1]
+
+
+def test_a_result_that_cannot_be_fetched_ends_the_run(client, dataset, monkeypatch):
+    async def broken(keys, serializers=None):
+        raise OSError("no route")
+
+    monkeypatch.setitem(client.cluster.scheduler.handlers, "gather", broken)
+    with pytest.raises(InputError, match="no route"):
+        compare(dataset, scheduler=client.scheduler.address, **SETTINGS)
 
 
 def test_a_cluster_with_no_worker_is_given_up(dataset, monkeypatch):

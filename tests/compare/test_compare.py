@@ -6,10 +6,10 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from pared import InputError
-from pared.compare import METHODS, Scored, Skipped, compare
+from pared.compare import METHODS, Scored, Skipped, compare, rebuild_model
 from pared.compare._choice import Candidate, Standing, choose
 from pared.compare._folds import deal
-from pared.compare._method import Shape
+from pared.compare._method import RankedColumns, Shape
 from pared.compare._plan import EFFORTS, Plan, Skip, plan_method
 from pared.table import Encoder
 from tests.tables import dataset_of, planted
@@ -100,9 +100,9 @@ def test_one_seed_gives_one_result_on_any_number_of_threads(tmp_path, monkeypatc
     assert other.result.baseline != first.result.baseline
 
 
-def standing(method, score, error, footprint, noise=0.01):
-    candidate = Candidate(Plan(METHODS[method], (1,), 100), 1, None)
-    return Standing(candidate, score, error, noise, footprint, [])
+def standing(method, score, error, footprint, noise=0.01, n_neighbors=None):
+    candidate = Candidate(Plan(METHODS[method], (1,), 100), 1, n_neighbors)
+    return Standing(candidate, score, error, noise, footprint, 1, [])
 
 
 def test_the_smallest_within_one_error_of_the_best_is_chosen():
@@ -113,6 +113,25 @@ def test_the_smallest_within_one_error_of_the_best_is_chosen():
         standing("lle", 0.87, 0.5, footprint=2),
     ]
     assert choose(field).method == "mds"
+
+
+@pytest.mark.parametrize(
+    ("linear", "noise", "winner"),
+    [(0.994, 0.007, "lasso"), (0.994, 0.002, "lvw"), (0.98, 0.05, "lvw")],
+    ids=["a lead within chance", "the same lead on more rows", "a lead too large to give up"],
+)
+def test_neighbours_must_lead_by_more_than_chance(linear, noise, winner):
+    perfect = standing("lvw", 1.0, 0.0, footprint=6, noise=noise, n_neighbors=1)
+    assert choose([perfect, standing("lasso", linear, 0.003, footprint=8)]).method == winner
+
+
+def test_preferring_a_linear_model_keeps_the_limit_against_all_columns():
+    field = [
+        standing("none", 0.9, 0.03, footprint=20, n_neighbors=5),
+        standing("lasso", 0.892, 0.03, footprint=10),
+        standing("gain", 0.885, 0.03, footprint=4),
+    ]
+    assert choose(field).method == "lasso"
 
 
 def test_a_wide_error_does_not_excuse_a_loss_against_all_columns():
@@ -160,6 +179,41 @@ def test_every_method_runs_on_2000_rows_by_50_at_normal_effort(encoded, classes)
     shape = Shape(rows=1200, mapped_rows=2000, columns=50, encoded=encoded, classes=classes)
     seconds = EFFORTS["normal"].method_seconds / 10
     assert all(isinstance(plan_method(each, shape, seconds, 2), Plan) for each in METHODS.values())
+
+
+def test_the_baseline_runs_however_costly(patch_method):
+    patch_method("none", cost=lambda shape: 100)
+    result = compare(dataset_of(planted()), methods=["none", "relieff"], effort="quick").result
+    assert result.baseline > 0.8
+
+
+def test_a_search_that_stops_short_reports_what_it_kept(patch_method):
+    patch_method("lvw", fit=lambda training, size: RankedColumns(np.array([6, 7])))
+    result = compare(dataset_of(planted()), methods=["lvw"], effort="quick").result
+    assert {(each.size, each.mean_size) for each in result.candidates} == {(7, 2)}
+
+
+def test_a_category_that_relief_overlooks_still_ranks_high():
+    # In so long a table a row's neighbours, hits and misses alike, all share its shade.
+    methods = ["none", "relieff", "lasso"]
+    result = compare(dataset_of(planted(3000)), methods=methods, effort="quick").result
+    assert result.weights["shade"] < result.weights["noise 0"]
+    assert set(result.ranking[:2]) == {"signal", "shade"}
+
+
+def test_a_rebuilt_model_of_all_columns_follows_the_table():
+    for size in 3, 20:
+        settings = {"method": "none", "size": size, "largest_size": size, "n_neighbors": None}
+        assert len(rebuild_model(dataset_of(planted()), **settings).columns) == 8
+
+
+def test_rebuilding_names_what_is_wrong(patch_method):
+    patch_method("pca", fit=lambda training, size: 1 / 0)
+    settings = {"method": "pca", "size": 2, "largest_size": 2, "n_neighbors": None}
+    with pytest.raises(InputError, match="no effort 'huge'"):
+        rebuild_model(dataset_of(planted()), effort="huge", **settings)
+    with pytest.raises(InputError, match="pca could not be fitted"):
+        rebuild_model(dataset_of(planted()), **settings)
 
 
 def test_the_result_says_what_was_sampled_skipped_or_failed(patch_method):

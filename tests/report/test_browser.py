@@ -121,6 +121,21 @@ def test_shortcuts_are_owned_up_to(visit, fitted):
     assert "sample of 50 rows · 20 landmarks · dropped early" in row
 
 
+@pytest.mark.parametrize(("name", "limited"), [("classes", True), ("a number", False)])
+def test_the_rule_of_choice_is_the_one_that_was_used(visit, fitted, name, limited):
+    text = visit(fitted(name).page).inner_text("#leaderboard .about")
+    assert "within one standard error" in text
+    assert ("at most 0.01 below all columns" in text) == limited
+
+
+def test_a_search_is_shown_at_the_size_that_it_kept(visit, tmp_path):
+    html, _, comparison = fit(planted(), tmp_path, ["lvw"])
+    page, best = visit(html), comparison.result.candidates[0]
+    assert best.mean_size < best.size
+    assert f"size {best.mean_size:.3g} on average" in page.inner_text("#leaderboard .winner")
+    assert page.locator(f"#sizes [aria-label$='at size {best.mean_size:.3g}']").count() == 1
+
+
 def test_a_leak_is_flagged_although_the_winner_does_not_use_it(visit, tmp_path):
     # The Lasso is blind to a column that is high or low for one class, and between for the other.
     frame = planted(400)

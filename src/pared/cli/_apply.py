@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import atexit
 import contextlib
-import gc
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
 from pared._atomic import replacing
+from pared.cli._garbage import seldom_collecting
 from pared.cli._outputs import check_outputs, force_option
 from pared.cli._table_options import read_options
 
@@ -22,8 +20,6 @@ if TYPE_CHECKING:
     from pared._numeric import Floats
     from pared.model import Model
     from pared.table import ReadOptions
-
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 @click.command(short_help="Predict for each row of a table.")
@@ -54,19 +50,7 @@ def apply(
         _stream(model, table, reading, coordinates, file)
 
 
-@contextlib.contextmanager
-def _seldom_collecting() -> Iterator[None]:
-    """Spare the libraries' objects the search for garbage, which is a third of a short run."""
-    atexit.register(gc.freeze)
-    thresholds = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-
-
-@_seldom_collecting()
+@seldom_collecting()
 def _stream(
     model_path: Path, table: Path, reading: ReadOptions, with_coordinates: bool, file: BinaryIO
 ) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from pared.cli._fit import OUTPUTS, fit
+from pared.cli._garbage import seldom_collecting
 from pared.cli._outputs import check_outputs, folder_option, force_option
 
 # Each method compiles on its first use, and all of them would keep a newcomer waiting for minutes.
@@ -16,6 +17,7 @@ _METHODS = "none,relieff,lasso,pca"
 @folder_option("pared-demo", "the table, the model, the report and the result")
 @force_option
 @click.pass_context
+@seldom_collecting()
 def demo(context: click.Context, out: Path, force: bool) -> None:
     """Run `pared fit` on the Wisconsin breast cancer table that comes with scikit-learn."""
     table = out / "breast-cancer.csv"

@@ -9,6 +9,7 @@ import click
 
 from pared._atomic import replacing
 from pared.cli._apply import answer_frame
+from pared.cli._garbage import seldom_collecting
 from pared.cli._interrupts import uninterrupted
 from pared.cli._outputs import check_outputs, folder_option, force_option
 from pared.cli._table_options import column_options, read_options
@@ -39,6 +40,7 @@ _OUTPUTS = ("coordinates.csv", "picture.svg", "report.html", "model.pared")
 @force_option
 @column_options
 @read_options
+@seldom_collecting()
 def embed(
     table: Path,
     method: str | None,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from pared.cli._garbage import seldom_collecting
 from pared.cli._interrupts import quitting_at_once, uninterrupted
 from pared.cli._outputs import check_outputs, folder_option, force_option
 from pared.cli._table_options import column_options_with_target, read_options
@@ -53,6 +54,7 @@ def _split_names(_: click.Context, __: click.Parameter, text: str | None) -> lis
 @folder_option("pared-out", "model.pared, report.html and result.json")
 @force_option
 @read_options
+@seldom_collecting()
 def fit(
     table: Path,
     choosing: ColumnOptions,

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _RANKING_ROWS = 15
 _BAR_WIDTH = 20
+_OF_THE_PROCEDURE = "\nEach fold made its own choice, which may differ from the saved model."
 
 
 @contextlib.contextmanager
@@ -59,6 +60,7 @@ def _answer(result: Result) -> Text:
         f"All columns with no method score {result.baseline:.3f} ± {result.baseline_error:.3f}.\n",
         f"Both scores are from {result.validation.scored_rows:,} rows, "
         "none of which had a part in the choice that it scored.",
+        _OF_THE_PROCEDURE if result.validation.scheme == "nested" else "",
     )
 
 
@@ -94,16 +96,14 @@ def _leaderboard(result: Result) -> Table:
         if won or candidate.method not in shown:
             table.add_row(
                 candidate.method,
-                f"{candidate.size:,}",
+                f"{round(candidate.mean_size, 1):,g}",
                 _learner(candidate),
                 f"{candidate.score:.3f} ± {candidate.error:.3f}",
                 ", ".join(["winner"] * won + _shortcuts(candidate)),
                 style="bold" if won else None,
             )
         shown.add(candidate.method)
-    table.caption = "The winner is the smallest within one standard error of the best."
-    if result.validation.too_uncertain:
-        table.caption = "The scores are too uncertain to prefer a reduction to all columns."
+    table.caption = result.rule
     return table
 
 

@@ -63,6 +63,7 @@ def _leaderboard(conclusion: Conclusion, race: Race, shape: Shape) -> list[Score
         plan = standing.candidate.plan
         return Scored(
             *_describe(standing.candidate),
+            mean_size=standing.mean_size,
             score=standing.score,
             error=standing.error,
             fold_scores=standing.fold_scores,

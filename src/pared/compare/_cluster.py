@@ -4,9 +4,10 @@ import contextlib
 import functools
 import importlib.metadata
 import secrets
+from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, CancelledError, wait
-from typing import Any
+from concurrent.futures import CancelledError
+from typing import Any, cast
 
 import distributed
 
@@ -17,7 +18,7 @@ from pared.compare._trials import Finished, Outcome, Runner, Trial, attempt
 
 CONNECT_SECONDS = 10
 NO_WORKER_SECONDS = 60
-_POLL_SECONDS = 1
+_ASK_AGAIN_SECONDS = 5
 _VERSION = importlib.metadata.version("pared")
 
 # Dask's own annotations leave most of these calls untyped.
@@ -43,7 +44,7 @@ def cluster_runner(address: str, design: Design) -> Iterator[Runner]:
             _await_worker(client, address)
             _check_versions(client)
             try:
-                client.register_plugin(_Holder(design), name=name)
+                _send_rows(client, design, name)
                 yield functools.partial(_run, client, address, name)
             finally:
                 # A lost scheduler holds nothing, and a worker that is lost meanwhile is no matter.
@@ -87,14 +88,27 @@ def _check_versions(client: Any) -> None:
             )
 
 
+def _send_rows(client: Any, design: Design, name: str) -> None:
+    """Try again if a worker dies meanwhile, for Dask then gives up on them all."""
+    try:
+        client.register_plugin(_Holder(design), name=name)
+    except OSError:
+        client.register_plugin(_Holder(design), name=name)
+
+
 def _run(client: Any, address: str, name: str, trials: Sequence[Trial], finished: Finished) -> None:
-    executor = client.get_executor(pure=False)
-    waiting = {executor.submit(_attempt_on_worker, trial, name): trial for trial in trials}
-    while waiting:
-        done, _ = wait(waiting, _POLL_SECONDS, FIRST_COMPLETED)
-        for future in done:
-            finished(waiting.pop(future), future.result())
-        if not done:
+    # Not `client.get_executor`: its futures never finish if fetching a result fails.
+    futures = deque(client.submit(_attempt_on_worker, each, name, pure=False) for each in trials)
+    for trial in trials:
+        finished(trial, _fetch(client, address, futures.popleft()))
+
+
+def _fetch(client: Any, address: str, future: Any) -> Outcome | Skip:
+    """Ask afresh now and then: a request can wait 30 s on a worker that died with the result."""
+    while True:
+        try:
+            return cast(Outcome | Skip, future.result(timeout=_ASK_AGAIN_SECONDS))
+        except TimeoutError:
             _await_worker(client, address)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 import statistics
 import warnings
 from collections.abc import Iterator, Sequence
@@ -16,9 +17,8 @@ from pared.compare._catalogue import METHODS, methods_named
 from pared.compare._conclusion import conclude
 from pared.compare._design import Design
 from pared.compare._evidence import Evidence
-from pared.compare._folds import deal
 from pared.compare._method import Method
-from pared.compare._plan import EFFORTS, Effort, plan_method
+from pared.compare._plan import Effort, effort_named, plan_method
 from pared.compare._race import Progress, Race
 from pared.compare._refit import RefitError
 from pared.compare._result import Result
@@ -63,13 +63,9 @@ def compare(
     progress
         Called with the number of fits done and the number in all, which falls as methods drop out.
     """
-    if dataset.target is None:
-        raise InputError("Comparing methods takes a target. Name one.")
-    if effort not in EFFORTS:
-        raise InputError(f"There is no effort {effort!r}. Choose from {', '.join(EFFORTS)}.")
-    wanted, folds = methods_named(methods), deal(dataset, seed)
-    everything = Training.of(dataset, folds, folds.rows, seed)
-    race = _line_up(wanted, everything, EFFORTS[effort])
+    wanted, limits = methods_named(methods), effort_named(effort)
+    everything = Training.of_all_rows(dataset, seed)
+    race = _line_up(wanted, everything, limits)
 
     with (
         _runner(race.design, scheduler) as runner,
@@ -82,7 +78,7 @@ def compare(
         while conclusion is None:
             race.run(runner, progress)
             try:
-                conclusion = conclude(race, everything, EFFORTS[effort])
+                conclusion = conclude(race, everything, limits)
             except RefitError as error:
                 race.disqualify(error.skip)
     result = result_of(conclusion, race, everything, effort)
@@ -92,9 +88,10 @@ def compare(
 def _line_up(wanted: Sequence[Method], everything: Training, effort: Effort) -> Race:
     design = Design.of(everything, effort)
     shape, seconds = design.shape(everything), effort.method_seconds / len(design.splits)
+    # The baseline runs whatever it costs.
+    budgets = dict.fromkeys([METHODS["none"], *wanted], seconds) | {METHODS["none"]: math.inf}
     decisions = [
-        plan_method(method, shape, seconds, effort.size_step)
-        for method in dict.fromkeys([METHODS["none"], *wanted])
+        plan_method(method, shape, budget, effort.size_step) for method, budget in budgets.items()
     ]
     return Race(design, decisions, {method.name for method in wanted})
 

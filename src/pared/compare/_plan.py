@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from pared._errors import InputError
 from pared.compare._method import Method, RankedColumns, Reduction, Shape
 from pared.compare._training import Training
 
@@ -38,6 +39,12 @@ EFFORTS = {
     "normal": Effort(3_000, 20_000, 10_000_000, method_seconds=2, size_step=1.5),
     "thorough": Effort(20_000, 100_000, 100_000_000, method_seconds=60, size_step=1.25),
 }
+
+
+def effort_named(name: str) -> Effort:
+    if name not in EFFORTS:
+        raise InputError(f"There is no effort {name!r}. Choose from {', '.join(EFFORTS)}.")
+    return EFFORTS[name]
 
 
 @dataclass(frozen=True)

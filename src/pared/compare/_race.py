@@ -86,10 +86,12 @@ class Race:
                 for fold in sorted({test.fold for test in tests})
             ]
         )
+        fits = [outcomes[test.split] for test in tests]
         figures = (
             *pooled_score(scoring, tallies),
             scoring.noise(tallies.sum(axis=0)),
-            np.mean([outcomes[test.split].footprints for test in tests], axis=0),
+            np.mean([fit.columns_read + fit.dimensions for fit in fits], axis=0),
+            np.mean([fit.dimensions for fit in fits], axis=0),
             scoring.score(tallies).T,
         )
         candidates = itertools.starmap(Candidate, itertools.product([plan], plan.sizes, LEARNERS))

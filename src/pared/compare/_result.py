@@ -2,6 +2,8 @@
 
 import msgspec
 
+from pared.compare._choice import MOST_GIVEN_UP
+
 
 class Winner(msgspec.Struct, frozen=True):
     method: str
@@ -18,7 +20,8 @@ class Scored(msgspec.Struct, frozen=True):
     method: str
     learner: str
     n_neighbors: int | None
-    size: int  # Columns kept, or coordinates made.
+    size: int  # The most columns to keep, or coordinates to make.
+    mean_size: float  # What its fits did keep or make. A search can stop short.
     score: float
     error: float
     fold_scores: list[float]
@@ -61,6 +64,23 @@ class Result(msgspec.Struct, frozen=True):
     effort: str
     seed: int
     candidates: list[Scored | Skipped]
+
+    @property
+    def plain(self) -> Scored | None:
+        """The best candidate of `none`, if that was among the methods."""
+        scored = (each for each in self.candidates if isinstance(each, Scored))
+        return next((each for each in scored if each.method == "none"), None)
+
+    @property
+    def rule(self) -> str:
+        """How the winner was chosen."""
+        if self.validation.too_uncertain:
+            return "The scores are too uncertain to prefer a reduction to all columns."
+        limit = f", and at most {MOST_GIVEN_UP} below all columns" if self.plain else ""
+        return (
+            f"The winner is the smallest within one standard error of the best{limit}. "
+            "Neighbours count only if they beat every linear model by more than chance."
+        )
 
     def to_json(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self)) + b"\n"

@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pared._errors import InputError
 from pared._numeric import Floats, Ints
-from pared.compare._folds import NO_FOLD, Folds
+from pared.compare._folds import NO_FOLD, Folds, deal
 from pared.selection import ReliefF
 from pared.table import Dataset, Encoder
 
@@ -48,6 +49,13 @@ class Training:
     def of(cls, dataset: Dataset, folds: Folds, rows: Ints, seed: int) -> Self:
         encoder = Encoder.fit(dataset.values[rows], dataset.categorical)
         return cls(dataset, folds, rows, encoder, seed)
+
+    @classmethod
+    def of_all_rows(cls, dataset: Dataset, seed: int) -> Self:
+        if dataset.target is None:
+            raise InputError("Fitting a model takes a target. Name one.")
+        folds = deal(dataset, seed)
+        return cls.of(dataset, folds, folds.rows, seed)
 
     def sample(self, n_rows: int) -> Self:
         if n_rows >= len(self.rows):

@@ -26,7 +26,8 @@ class Outcome:
     """How a method's candidates fared. They are in the order of sizes, and then of learners."""
 
     tallies: dict[int, Floats]  # For each fold scored, (n_candidates, tally).
-    footprints: Ints  # (n_candidates,): columns read plus dimensions given to the learner.
+    columns_read: Ints  # (n_candidates,)
+    dimensions: Ints  # Given to the learner. Fewer than the size, if the method stopped short.
     order: Ints | None  # A selector's best columns.
     picture: Floats | None  # Two coordinates of `Design.map_rows`, on the first split.
     n_landmarks: int | None
@@ -63,7 +64,7 @@ def _run(design: Design, plan: Plan, split: Split) -> Outcome:
     predicted = predict_with_each(fitted, training.y, training.n_classes, queries, widths)
 
     predicted, folds = predicted.reshape(-1, len(rows)), design.folds.fold_of_row[rows]
-    footprints = [len(reduction.columns(encoder, s)) + reduction.dimensions(s) for s in plan.sizes]
+    columns_read = [len(reduction.columns(encoder, size)) for size in plan.sizes]
     picture = None
     if isinstance(reduction, RankedAxes) and widths[-1] >= 2 and split == design.splits[0]:
         everywhere = np.empty((len(design.origins), 2))
@@ -74,7 +75,8 @@ def _run(design: Design, plan: Plan, split: Split) -> Outcome:
             fold: design.scoring.tally(design.dataset.y[own], predicted[:, folds == fold])
             for fold, own in scored.items()
         },
-        footprints=np.repeat(footprints, len(LEARNERS)),
+        columns_read=np.repeat(columns_read, len(LEARNERS)),
+        dimensions=np.repeat([reduction.dimensions(size) for size in plan.sizes], len(LEARNERS)),
         order=reduction.order[: plan.sizes[-1]] if isinstance(reduction, RankedColumns) else None,
         picture=picture,
         n_landmarks=reduction.n_landmarks if isinstance(reduction, RankedAxes) else None,

@@ -23,7 +23,7 @@ def rebuilding_code(
         "seed": result.seed,
     }
     return [
-        "from pared.compare.rebuild import rebuild_model",
+        "from pared.compare import rebuild_model",
         *_understanding(source, reading, choosing),
         *_call("model = rebuild_model", "dataset", **settings),
     ]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pared.compare import Result, Scored, Skipped
-from pared.report._chart import Axis, Chart
+from pared.report._chart import Axis, Chart, number
 
 _LEAST_SPAN = 0.02
 
@@ -40,7 +40,7 @@ def leaderboard(result: Result) -> Leaderboard:
 def size_curves(result: Result, winner: Scored) -> dict[str, Chart]:
     """Draw each method's best score at each size, all on the same axes."""
     curves = {
-        method: sorted({each.size: each for each in reversed(candidates)}.values(), key=_size)
+        method: sorted({_size(each): each for each in reversed(candidates)}.values(), key=_size)
         for method, candidates in _by_method(result).items()
         if method != "none"
     }
@@ -49,10 +49,12 @@ def size_curves(result: Result, winner: Scored) -> dict[str, Chart]:
         return {}
     x = Axis(0.8, 1.25 * max(10, *map(_size, points)), log=True, n_ticks=4)
     ends = [each.score + side * each.error for each in points for side in (-1, 1)]
-    y = _score_axis([result.baseline, *ends])
-    charts = {method: _curve(curve, x, y, result.baseline) for method, curve in curves.items()}
+    # The baseline has learned from more rows than the candidates, so it is only a stand-in.
+    level = result.plain.score if result.plain else result.baseline
+    y = _score_axis([level, *ends])
+    charts = {method: _curve(curve, x, y, level) for method, curve in curves.items()}
     if winner.method in charts:
-        charts[winner.method].dots([winner.size], [winner.score], "chosen")
+        charts[winner.method].dots([_size(winner)], [winner.score], "chosen")
     return charts
 
 
@@ -65,8 +67,8 @@ def _by_method(result: Result) -> dict[str, list[Scored]]:
     return by_method
 
 
-def _size(candidate: Scored) -> int:
-    return candidate.size
+def _size(candidate: Scored) -> float:
+    return candidate.mean_size
 
 
 def _score_axis(scores: list[float]) -> Axis:
@@ -76,12 +78,12 @@ def _score_axis(scores: list[float]) -> Axis:
     return Axis.around([min(low, high - _LEAST_SPAN), high], n_ticks=4)
 
 
-def _curve(curve: list[Scored], x: Axis, y: Axis, baseline: float) -> Chart:
-    sizes, scores, errors = np.array([(each.size, each.score, each.error) for each in curve]).T
-    described = ", ".join(f"{each.score:.2f} at size {each.size}" for each in curve)
+def _curve(curve: list[Scored], x: Axis, y: Axis, level: float) -> Chart:
+    sizes, scores, errors = np.array([(_size(each), each.score, each.error) for each in curve]).T
+    described = ", ".join(f"{each.score:.2f} at size {number(_size(each))}" for each in curve)
     chart = Chart(f"{curve[0].method} scores {described}", x, y)
     chart.line([*sizes, *sizes[::-1]], [*(scores + errors), *(scores - errors)[::-1]], "band")
-    chart.level(baseline)
+    chart.level(level)
     tone = "dropped" if curve[0].dropped_after else "solid"
     chart.line(sizes, scores, f"line {tone}")
     chart.dots(sizes, scores, f"medium {tone}")

@@ -4,14 +4,11 @@ from pared._errors import InputError
 from pared._numeric import single_threaded_blas
 from pared.compare._catalogue import methods_named
 from pared.compare._choice import Candidate
-from pared.compare._folds import deal
-from pared.compare._plan import EFFORTS, Plan
-from pared.compare._refit import build_model, refit_reduction
+from pared.compare._plan import Plan, effort_named
+from pared.compare._refit import RefitError, build_model, refit_reduction
 from pared.compare._training import Training
 from pared.model import Model
 from pared.table import Dataset
-
-__all__ = ["rebuild_model"]
 
 
 def rebuild_model(
@@ -49,15 +46,15 @@ def rebuild_model(
     >>> [column.name for column in model.columns]
     ['petal length (cm)', 'petal width (cm)']
     """
-    if dataset.target is None:
-        raise InputError("Fitting a model takes a target. Name one.")
     if not 1 <= size <= largest_size:
         raise InputError(f"size is {size}. Make it from 1 to largest_size, {largest_size}.")
-    folds = deal(dataset, seed)
-    everything = Training.of(dataset, folds, folds.rows, seed)
-    plan = Plan(methods_named([method])[0], (size, largest_size), len(folds.rows))
-    with single_threaded_blas():
-        reduction = refit_reduction(plan, everything, EFFORTS[effort])
-        return build_model(
-            Candidate(plan, size, n_neighbors), reduction, everything, EFFORTS[effort]
-        )
+    if method == "none":  # A newer table may have other columns.
+        size = largest_size = len(dataset.columns)
+    limits, everything = effort_named(effort), Training.of_all_rows(dataset, seed)
+    plan = Plan(methods_named([method])[0], (size, largest_size), len(everything.rows))
+    try:
+        with single_threaded_blas():
+            reduction = refit_reduction(plan, everything, limits)
+            return build_model(Candidate(plan, size, n_neighbors), reduction, everything, limits)
+    except RefitError as error:
+        raise InputError(str(error)) from error
