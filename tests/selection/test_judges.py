@@ -141,7 +141,7 @@ def test_neighbours_are_exact_where_float32_cannot_tell_rows_apart(p, direction)
 
 @pytest.mark.parametrize(("estimator", "scoring"), [LINEAR[0], LINEAR[5], *NEIGHBORS[3:]], ids=str)
 def test_ordinary_numbers_need_no_refit_on_any_number_of_threads(estimator, scoring, monkeypatch):
-    monkeypatch.delattr(_refit, "_fit_and_score")
+    monkeypatch.delattr(_refit._Task, "score")
     X = np.random.default_rng(0).normal(size=(700, 200 if estimator is LINEAR[0][0] else 10))
     y = X[:, 2] + X[:, 7]
     y = y > 0 if is_classifier(estimator) else y
