@@ -18,9 +18,9 @@ lint: .venv/has-dev
 	$(BIN)/lint-imports
 
 # Builds it, and tries it in an environment of its own.
-wheel: .venv/has-dev
+wheel:
 	rm -rf dist
-	$(BIN)/python -m build --wheel --quiet
+	$(PYTHON) -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir dist .
 	$(PYTHON) .ci/installed.py dist/*.whl --constraint constraints.txt
 
 # For some workloads only: make bench WORKLOADS="'knn-*' 'pca-*'"
