@@ -319,7 +319,7 @@ async def test_short_outages_do_not_add_up_against_a_watch(tmp_path, monkeypatch
         client = cluster.client(timeout=30)
         watch = asyncio.create_task(client.watch(b"0"))
         for _ in range(2):
-            await until(lambda: cluster.nodes["a"]._server.reception._watches.count)
+            await until(lambda: cluster.nodes["a"]._server.reception._watches._held)
             await cluster.crash("a")
             await until(lambda: client._inquiries._seekers)
             clock.now += 20

@@ -41,7 +41,10 @@ def held_by_workers(client: Any, value: Value) -> Iterator[Held[Value]]:
     held, plugin = Held(value), importlib.import_module("distributed").WorkerPlugin()
     plugin.value = value
     try:
-        client.register_plugin(plugin, name=held.name)
+        try:
+            client.register_plugin(plugin, name=held.name)
+        except OSError:  # Dask gives up on all workers if one dies meanwhile.
+            client.register_plugin(plugin, name=held.name)
         yield held
     finally:
         # A lost scheduler holds nothing, and a worker that is lost meanwhile is no matter.

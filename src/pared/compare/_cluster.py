@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import importlib.metadata
-import secrets
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -12,6 +11,7 @@ from typing import Any, cast
 import distributed
 
 from pared._errors import InputError
+from pared._estimator import Held, held_by_workers
 from pared.compare._design import Design
 from pared.compare._plan import Skip
 from pared.compare._trials import Finished, Outcome, Runner, Trial, attempt
@@ -25,31 +25,15 @@ _VERSION = importlib.metadata.version("pared")
 _dask: Any = distributed
 
 
-class _Holder(distributed.WorkerPlugin):
-    """Brings the rows to each worker once, even to one that joins late or replaces another.
-
-    Scattered data would not do: Dask thins out its copies, and it is lost with its last worker.
-    """
-
-    def __init__(self, design: Design) -> None:
-        self.design = design
-
-
 @contextlib.contextmanager
 def cluster_runner(address: str, design: Design) -> Iterator[Runner]:
     """Yield a runner on the workers of a scheduler, and leave nothing behind on them."""
-    name = f"pared-{secrets.token_hex(8)}"
     with _connect(address) as client:
         try:
             _await_worker(client, address)
             _check_versions(client)
-            try:
-                _send_rows(client, design, name)
-                yield functools.partial(_run, client, address, name)
-            finally:
-                # A lost scheduler holds nothing, and a worker that is lost meanwhile is no matter.
-                with contextlib.suppress(Exception):
-                    client.unregister_worker_plugin(name)
+            with held_by_workers(client, design) as held:
+                yield functools.partial(_run, client, address, held)
         except (OSError, CancelledError, distributed.KilledWorker) as error:
             raise InputError(
                 f"The Dask cluster at {address} failed ({str(error) or 'it went away'}). "
@@ -88,17 +72,11 @@ def _check_versions(client: Any) -> None:
             )
 
 
-def _send_rows(client: Any, design: Design, name: str) -> None:
-    """Try again if a worker dies meanwhile, for Dask then gives up on them all."""
-    try:
-        client.register_plugin(_Holder(design), name=name)
-    except OSError:
-        client.register_plugin(_Holder(design), name=name)
-
-
-def _run(client: Any, address: str, name: str, trials: Sequence[Trial], finished: Finished) -> None:
+def _run(
+    client: Any, address: str, held: Held[Design], trials: Sequence[Trial], finished: Finished
+) -> None:
     # Not `client.get_executor`: its futures never finish if fetching a result fails.
-    futures = deque(client.submit(_attempt_on_worker, each, name, pure=False) for each in trials)
+    futures = deque(client.submit(_attempt_on_worker, each, held, pure=False) for each in trials)
     for trial in trials:
         finished(trial, _fetch(client, address, futures.popleft()))
 
@@ -112,5 +90,5 @@ def _fetch(client: Any, address: str, future: Any) -> Outcome | Skip:
             _await_worker(client, address)
 
 
-def _attempt_on_worker(trial: Trial, holder: str) -> Outcome | Skip:
-    return attempt(_dask.get_worker().plugins[holder].design, trial)
+def _attempt_on_worker(trial: Trial, held: Held[Design]) -> Outcome | Skip:
+    return attempt(held.value, trial)
