@@ -1,8 +1,6 @@
 """`pared serve`."""
 
-import gc
 import os
-import sys
 from pathlib import Path
 
 import click
@@ -57,17 +55,7 @@ def serve(
         certificate=tls_cert,
         key=tls_key,
     ) as server:
-        _tune_interpreter()
         run_node(options, ModelMachine(), server.serving)
-
-
-def _tune_interpreter() -> None:
-    # The event loop gives up the GIL at each socket call, and by default waits 5 ms to regain it.
-    sys.setswitchinterval(0.0005)
-    # A full collection of the libraries' objects would take as long as two heartbeats.
-    gc.freeze()
-    # Requests in flight alone pass the default of 700 objects, which costs a sixth of the speed.
-    gc.set_threshold(20_000)
 
 
 def _token(file: Path | None, variable: str) -> str | None:

@@ -171,17 +171,20 @@ class AsyncClient:
             )
         return loop
 
-    def _start_ticking(self) -> None:
+    def _start_ticking(self) -> asyncio.AbstractEventLoop:
         if self._line.why_closed:
             raise RuntimeError(self._line.why_closed)
         loop = self._own_loop()
         if self._timer is None:
             self._timer = loop.call_later(TICK_SECONDS, self._tick)
+        return loop
 
     def _tick(self) -> None:
         self._timer = None
+        now = time.monotonic()
         for outbox in self._commands, self._queries:
-            outbox.expire(self._line.why_no_answer(self.timeout), time.monotonic())
+            if outbox.deadline <= now:
+                outbox.expire(self._line.why_no_answer(self.timeout), now)
         if self._commands.is_idle and self._queries.is_idle and self._inquiries.is_idle:
             self._line.rest()
         else:

@@ -9,7 +9,7 @@ from typing import TypeVar
 from pared.raft.core import Change
 from pared.raft.net._errors import ClusterTimeoutError, RefusedError
 from pared.raft.net._line import Line
-from pared.raft.net._outbox import BUSY_SECONDS
+from pared.raft.net._outbox import BUSY_SECONDS, OnWork
 from pared.raft.net._wire import AnyReply, AnyRequest, Leading, Watch
 from pared.raft.replica import Busy, Done, Refused, Transfer
 
@@ -19,7 +19,7 @@ Expected = TypeVar("Expected")
 class Inquiries:
     """Each is safe to repeat, so it needs no session."""
 
-    def __init__(self, line: Line, timeout_seconds: float, on_work: Callable[[], None]) -> None:
+    def __init__(self, line: Line, timeout_seconds: float, on_work: OnWork) -> None:
         self._line = line
         self._timeout_seconds = timeout_seconds
         self._on_work = on_work

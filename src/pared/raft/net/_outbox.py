@@ -6,6 +6,7 @@ setback all that are in flight are sent again.
 
 import abc
 import asyncio
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -31,6 +32,9 @@ def check_item(item: bytes) -> None:
         raise RefusedError(
             f"{len(item):,} bytes are over the limit of {MAX_COMMAND_BYTES:,} for one request."
         )
+
+
+OnWork = Callable[[], asyncio.AbstractEventLoop]
 
 
 class Group:
@@ -73,7 +77,7 @@ _FULL = Group(0, size_bytes=MAX_GROUP_BYTES + 1)
 
 
 class Outbox(abc.ABC):
-    def __init__(self, line: Line, timeout_seconds: float, on_work: Callable[[], None]) -> None:
+    def __init__(self, line: Line, timeout_seconds: float, on_work: OnWork) -> None:
         self._line = line
         self._timeout_seconds = timeout_seconds
         self._on_work = on_work
@@ -87,6 +91,12 @@ class Outbox(abc.ABC):
     @property
     def is_idle(self) -> bool:
         return not self._waiting and not self._flying
+
+    @property
+    def deadline(self) -> float:
+        """That of the oldest group."""
+        groups = self._flying or self._waiting
+        return groups[0].deadline if groups else math.inf
 
     def add(self, item: bytes) -> asyncio.Future[bytes]:
         group = self._open
@@ -142,8 +152,7 @@ class Outbox(abc.ABC):
         return False
 
     def _open_group(self) -> Group:
-        self._on_work()
-        self._loop = asyncio.get_running_loop()
+        self._loop = self._on_work()
         self._open = Group(time.monotonic() + self._timeout_seconds)
         self._waiting.append(self._open)
         self._send_soon()

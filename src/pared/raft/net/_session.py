@@ -1,12 +1,11 @@
 """A client's session, under which sending a command again is harmless (§8)."""
 
 from collections import deque
-from collections.abc import Callable
 from functools import partial
 
 from pared.raft.net._errors import ClusterTimeoutError
 from pared.raft.net._line import Line
-from pared.raft.net._outbox import BUSY_SECONDS, Group, Outbox
+from pared.raft.net._outbox import BUSY_SECONDS, Group, OnWork, Outbox
 from pared.raft.net._wire import AnyReply, AnyRequest
 from pared.raft.replica import (
     Busy,
@@ -19,7 +18,7 @@ from pared.raft.replica import (
 
 
 class CommandOutbox(Outbox):
-    def __init__(self, line: Line, timeout_seconds: float, on_work: Callable[[], None]) -> None:
+    def __init__(self, line: Line, timeout_seconds: float, on_work: OnWork) -> None:
         super().__init__(line, timeout_seconds, on_work)
         self._origin: int | None = None
         self._session: int | None = None

@@ -134,7 +134,10 @@ class Sessions:
 
     def _forget_below(self, session: _Session, serial: int) -> None:
         count = serial - session.first_serial
-        size_bytes = size_of_answers(session.answers[:count])
+        forgets_all = count >= len(session.answers)
+        size_bytes = (
+            session.stored_bytes if forgets_all else size_of_answers(session.answers[:count])
+        )
         session.stored_bytes -= size_bytes
         self._stored_bytes -= size_bytes
         del session.answers[:count]
@@ -180,13 +183,13 @@ def answer_each(
         if max_bytes <= 0:
             break
         try:
-            answer = method(argument)
+            answer: bytes | Failure = method(argument)
             if type(answer) is not bytes:
                 raise TypeError(f"An answer must be bytes, not {type(answer).__name__}.")
-            answers.append(answer)
         except (OSError, MemoryError):
             raise
         except Exception as error:
-            answers.append(failure_of(error))
-        max_bytes -= len(answers[-1]) + _ANSWER_OVERHEAD_BYTES
+            answer = failure_of(error)
+        answers.append(answer)
+        max_bytes -= len(answer) + _ANSWER_OVERHEAD_BYTES
     return answers
