@@ -6,7 +6,6 @@ import gc
 import logging
 import resource
 import signal
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager
 from typing import Any
@@ -37,7 +36,7 @@ def run_node(
     """
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     _allow_open_files()
-    _tune_interpreter()
+    _tune_collector()
     try:
         uvloop.run(_serve(options, machine, companion))  # A write takes a seventh less time.
     except StoppedError as error:
@@ -93,9 +92,7 @@ def _metrics(address: str | None) -> Iterator[Callable[[Node[Any]], None]]:
             server.shutdown()
 
 
-def _tune_interpreter() -> None:
-    # The event loop gives up the GIL at each socket call, and by default waits 5 ms to regain it.
-    sys.setswitchinterval(0.0005)
+def _tune_collector() -> None:
     # A full collection of the libraries' objects would take as long as two heartbeats.
     gc.freeze()
     # Requests in flight alone pass the default of 700 objects, which costs a sixth of the speed.

@@ -1,6 +1,7 @@
 """`pared serve`."""
 
 import os
+import sys
 from pathlib import Path
 
 import click
@@ -55,6 +56,8 @@ def serve(
         certificate=tls_cert,
         key=tls_key,
     ) as server:
+        # The event loop gives up the GIL at each socket call, and would wait 5 ms to regain it.
+        sys.setswitchinterval(0.0005)
         run_node(options, ModelMachine(), server.serving)
 
 
