@@ -10,7 +10,7 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from pared._estimator import MapTransformer, check_count, check_flag, check_number
+from pared._estimator import MapTransformer, check_count, check_flag, check_jobs, check_number
 from pared._maps import LinearMap
 from pared._numeric import Floats, Ints, require_memory
 from pared._numeric.eigen import with_standard_signs
@@ -82,8 +82,7 @@ class MetricLearner(MapTransformer):
         check_flag(self.rescale, "rescale")
         check_count(self.max_iter, "max_iter")
         check_number(self.tol, "tol")
-        if self.n_jobs is not None:
-            check_count(self.n_jobs, "n_jobs", at_least=-(2**31))
+        check_jobs(self.n_jobs)
         return np.asarray(self._validate_rows(X, reset=True))
 
     def _checked_labels(self, y: Any, rows: NDArray[Any]) -> Ints:

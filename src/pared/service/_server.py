@@ -13,7 +13,7 @@ import uvicorn
 
 from pared._errors import InputError
 from pared.raft import Node
-from pared.raft.net import is_loopback, split_address
+from pared.raft.net import is_loopback, join_address, split_address
 from pared.service._access import Access
 from pared.service._app import make_app
 from pared.service._http import HttpServer
@@ -74,11 +74,8 @@ class Server:
         self._certificate, self._key = certificate, key
         self._files = {check_name(name): _read(path) for name, path in (models or {}).items()}
         self._socket = _listen(host, port, address)
-        self.url = "{}://{}:{}".format(
-            "https" if certificate else "http",
-            address.rpartition(":")[0],
-            self._socket.getsockname()[1],
-        )
+        scheme = "https" if certificate else "http"
+        self.url = f"{scheme}://{join_address(host, self._socket.getsockname()[1])}"
 
     def __enter__(self) -> Self:
         return self

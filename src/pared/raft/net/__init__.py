@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from pared.raft.net._addresses import DEFAULT_ADDRESS, is_loopback, split_address
+from pared.raft.net._addresses import DEFAULT_ADDRESS, is_loopback, join_address, split_address
 from pared.raft.net._client import AsyncClient
 from pared.raft.net._errors import ClusterTimeoutError, CommandError, RefusedError
 from pared.raft.net._loop_thread import LoopThread
@@ -31,6 +31,7 @@ __all__ = [
     "StoppedError",
     "connect",
     "is_loopback",
+    "join_address",
     "make_certificates",
     "server_status",
     "split_address",

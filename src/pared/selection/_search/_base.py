@@ -9,7 +9,7 @@ from sklearn.base import MetaEstimatorMixin, is_classifier
 from sklearn.utils import check_array, check_consistent_length, get_tags
 from sklearn.utils.validation import validate_data
 
-from pared._estimator import check_count, split_rows
+from pared._estimator import check_jobs, split_rows
 from pared._maps import ColumnSubset
 from pared._numeric import Ints
 from pared.selection._column_groups import ColumnGroups
@@ -34,8 +34,7 @@ class Search(MetaEstimatorMixin, Selector):
 
     def _prepare(self, X: Any, y: Any, groups: Any) -> tuple[Judge, Ints]:
         """Check the input, and return the judge and the groups that must stay."""
-        if self.n_jobs is not None:
-            check_count(self.n_jobs, "n_jobs", at_least=-(2**31))
+        check_jobs(self.n_jobs)
         judge = self._gain_judge(X, y) if self.estimator is None else self._cv_judge(X, y, groups)
         fixed = [] if self.fixed_features is None else self.fixed_features
         columns = ColumnKeys(X, self.n_features_in_).places(fixed, "fixed_features")
