@@ -11,7 +11,15 @@ from pared._estimator._checks import (
 from pared._estimator._cluster import Held, dask_client, held_by_workers
 from pared._estimator._folds import Split, split_rows
 from pared._estimator._metrics import METRIC_NAMES, search_metric
-from pared._estimator._plain import FLOATS, float_matrix, is_plain, validate_matrix
+from pared._estimator._plain import (
+    FLOATS,
+    class_codes,
+    float_matrix,
+    is_plain,
+    plain_numbers,
+    validate_columns,
+    validate_matrix,
+)
 from pared._estimator._rows import require_finite, validate_rows
 from pared._estimator._transformer import MapTransformer
 
@@ -26,14 +34,17 @@ __all__ = [
     "check_flag",
     "check_jobs",
     "check_number",
+    "class_codes",
     "dask_client",
     "float_matrix",
     "held_by_workers",
     "is_plain",
+    "plain_numbers",
     "random_generator",
     "require_finite",
     "search_metric",
     "split_rows",
+    "validate_columns",
     "validate_matrix",
     "validate_rows",
 ]

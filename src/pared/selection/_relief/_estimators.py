@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import ClassifierTags
 
-from pared._estimator import check_choice, check_count, random_generator, validate_matrix
+from pared._estimator import check_choice, check_count, random_generator, validate_columns
 from pared._numeric import Ints, thread_count
 from pared.selection._features import Features, read_features
 from pared.selection._relief._weights import Form, relief_weights
@@ -23,7 +23,7 @@ class _ReliefSelector(Selector):
 
     def _read(self, X: Any, y: Any, task: str) -> tuple[Features, Target]:
         features = read_features(X, self.categorical_features)
-        validate_matrix(self, X, reset=True, skip_check_array=True)
+        validate_columns(self, X, reset=True)
         return features, read_target(y, features.values.shape[0], task)
 
     def _weigh(self, features: Features, target: Target, form: Form) -> Self:
