@@ -5,7 +5,6 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import msgspec
 import pytest
 
 from pared.kv import (
@@ -27,6 +26,7 @@ from pared.kv import (
     WatchBehindError,
     _watch,
 )
+from pared.kv._answers import Changes
 from pared.kv._requests import MAX_VALUE_BYTES
 from tests.processes import wait_until
 from tests.raft.nodes import in_loop
@@ -242,7 +242,8 @@ async def test_a_watch_with_a_drained_buffer_survives_a_deposed_leaders_answer(
         await kv.put("k", b"1")
         watch = kv.watch("k", after=0)
         assert (await anext(watch)).value == b"1"
-        stale, honest = [msgspec.msgpack.encode([0, None])], node.machine.watch
-        node.machine.watch = lambda query: stale.pop if stale else honest(query)
+        history = node.machine.watchers.history
+        stale, honest = [Changes(0, None)], history.changes
+        history.changes = lambda *asked: stale.pop() if stale else honest(*asked)
         await kv.put("k", b"2")
         assert await watch.get(timeout=5) == Event("k", b"2", 2)

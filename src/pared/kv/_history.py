@@ -71,17 +71,28 @@ class History:
         # One search of a text spares most watchers a loop over the keys. It may find too much.
         sought = f"\0{follow.prefix}\0" if follow.is_whole_key else f"\0{follow.prefix}"
         wanted: list[tuple[str, int, bytes]] = []
-        if after < self._run_after:
-            room_bytes = ANSWER_BYTES
-            for span in self._spans[bisect_right(self._spans, after, key=_AFTER) - 1 :]:
-                if room_bytes <= 0:
-                    return Changes(span.after, wanted)
-                if sought in span.key_text:
-                    wanted += _select(_unpack(span.packed), span.after, follow, after)
-                    room_bytes -= max(len(span.packed), SPAN_BYTES)
+        room_bytes = ANSWER_BYTES
+        for span in self._spans_after(after):
+            if room_bytes <= 0:
+                return Changes(span.after, wanted)
+            if sought in span.key_text:
+                wanted += _select(_unpack(span.packed), span.after, follow, after)
+                room_bytes -= max(len(span.packed), SPAN_BYTES)
         if sought in self._run_key_text():
             wanted += _select(self._run, self._run_after, follow, after)
         return Changes(self.revision, wanted)
+
+    def keys_after(self, revision: int) -> list[str]:
+        """Return the keys of the changes since a revision that the history still reaches."""
+        keys: list[str] = []
+        for span in self._spans_after(revision):
+            keys += _unpack(span.packed).keys[max(revision - span.after, 0) :]
+        return keys + self._run.keys[max(revision - self._run_after, 0) :]
+
+    def _spans_after(self, revision: int) -> list[_Span]:
+        if revision >= self._run_after:
+            return []
+        return self._spans[bisect_right(self._spans, revision, key=_AFTER) - 1 :]
 
     def _run_key_text(self) -> str:
         if self._key_text_revision != self.revision:

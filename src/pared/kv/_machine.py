@@ -24,6 +24,7 @@ from pared.kv._requests import (
     decode_query,
 )
 from pared.kv._state import State
+from pared.kv._watchers import Watcher, Watchers
 from pared.raft import StateMachine
 
 PAGE_BYTES = 1 << 20
@@ -39,6 +40,7 @@ class Store(StateMachine):
 
     def __init__(self) -> None:
         self._state = State()
+        self.watchers = Watchers(self._state.history)
         self.on_lease: Callable[[int], None] | None = None
 
     @property
@@ -60,26 +62,15 @@ class Store(StateMachine):
             return self._state.keys.get(request.key)
         return encode(self._list(request))
 
-    def watch(self, query: bytes) -> Callable[[], bytes | None]:
-        follow = decode_follow(query)
-        cursor = follow.revision
-
-        def poll() -> bytes | None:
-            nonlocal cursor
-            history = self._state.history
-            found = history.changes(follow, cursor)
-            cursor = found.revision
-            # An idle watcher is told how far it has come, lest it ask the next leader too far back.
-            is_idle = found.changes == [] and cursor == history.revision
-            return None if is_idle and follow.revision >= history.recent_revision else encode(found)
-
-        return poll
+    def watch(self, query: bytes) -> Watcher:
+        return Watcher(self.watchers, decode_follow(query))
 
     def snapshot(self) -> Iterable[bytes]:
         return _snapshot.freeze(self._state)
 
     def restore(self, pieces: Iterator[bytes]) -> None:
         old, self._state = self._state, _snapshot.load(pieces)
+        self.watchers.history = self._state.history
         for tree in old.trees.values():
             tree.discard()
 

@@ -1,7 +1,8 @@
 """Questions that a leader holds until its state machine has an answer."""
 
-from collections import defaultdict
-from collections.abc import Callable
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Iterable
+from typing import Protocol, runtime_checkable
 
 from pared.raft._machine import StateMachine
 from pared.raft.net._wire import AnyReply, Respond, Seen
@@ -14,6 +15,18 @@ MAX_WATCH_BYTES = 64 << 10
 TURN_ANSWER_BYTES = 16 << 20
 
 Look = Callable[[], bytes | None]
+Key = tuple[object, int]  # A caller, and the id of its request.
+
+
+@runtime_checkable
+class Watchers(Protocol):
+    """A state machine with one of these as its `watchers` has only the due watches looked at."""
+
+    def due(self) -> Iterable[Look]:
+        """Return the looks that found nothing, and might find something now."""
+
+    def drop(self, look: Look, /) -> None:
+        """Forget a look, which will not be called again."""
 
 
 class Watches:
@@ -21,9 +34,13 @@ class Watches:
 
     def __init__(self, machine: StateMachine) -> None:
         self._machine = machine
-        self._held: dict[tuple[object, int], tuple[Look, Respond]] = {}  # By caller and id.
+        watchers = getattr(machine, "watchers", None)
+        self._watchers = watchers if isinstance(watchers, Watchers) else None
+        self._held: dict[Key, tuple[Look, Respond]] = {}
         self._ids: defaultdict[object, set[int]] = defaultdict(set)  # By caller.
-        self._looked_index: int | None = None  # None while some have yet to look there.
+        self._keys: dict[Look, Key] = {}  # Kept for `_watchers` alone.
+        self._due: OrderedDict[Key, None] = OrderedDict()
+        self._looked_index = 0
         self._room_bytes = TURN_ANSWER_BYTES
 
     def add(self, caller: object, id: int, query: bytes, respond: Respond) -> None:
@@ -37,43 +54,62 @@ class Watches:
             except Exception as error:
                 respond(Seen(failure_of(error)))
             else:
-                if not self._answer(look, respond):
-                    self._held[caller, id] = look, respond
-                    self._ids[caller].add(id)
+                self._hold(caller, id, look, respond)
+                self._answer_due()
 
     def after_turn(self, applied_index: int) -> None:
         self._room_bytes = TURN_ANSWER_BYTES
         if self._held and self._looked_index != applied_index:
             self._looked_index = applied_index
-            for key in [key for key, watch in self._held.items() if self._answer(*watch)]:
-                self.forget(*key)
+            self._due.update(dict.fromkeys(self._newly_due()))
+        if self._due:
+            self._answer_due()
 
     def forget(self, caller: object, id: int) -> None:
-        if self._held.pop((caller, id), None):
+        if (caller, id) in self._held:
+            look, _ = self._held.pop((caller, id))
             self._ids[caller].remove(id)
+            self._due.pop((caller, id), None)
+            if self._watchers:
+                self._watchers.drop(look)
+                del self._keys[look]
 
     def forget_all(self, caller: object) -> None:
-        for id in self._ids.pop(caller, ()):
-            del self._held[caller, id]
+        for id in [*self._ids[caller]]:
+            self.forget(caller, id)
+        del self._ids[caller]
 
     def end_all(self, reply: Callable[[], AnyReply]) -> None:
-        while self._held:
-            (caller, id), (_, respond) = self._held.popitem()
-            self._ids[caller].remove(id)
+        for key, (_, respond) in [*self._held.items()]:
+            self.forget(*key)
             respond(reply())
 
-    def _answer(self, look: Look, respond: Respond) -> bool:
-        if self._room_bytes <= 0:
-            self._looked_index = None
-            return False
-        try:
-            answer: bytes | Failure | None = look()
-            if answer is None:
-                return False
-            if type(answer) is not bytes:
-                raise TypeError(f"An answer must be bytes, not {type(answer).__name__}.")
-        except Exception as error:
-            answer = failure_of(error)
-        self._room_bytes -= len(answer)
-        respond(Seen(answer))
-        return True
+    def _hold(self, caller: object, id: int, look: Look, respond: Respond) -> None:
+        self.forget(caller, id)
+        self._held[caller, id] = look, respond
+        self._ids[caller].add(id)
+        self._due[caller, id] = None
+        if self._watchers:
+            self._keys[look] = caller, id
+
+    def _newly_due(self) -> Iterable[Key]:
+        return [self._keys[look] for look in self._watchers.due()] if self._watchers else self._held
+
+    def _answer_due(self) -> None:
+        while self._due and self._room_bytes > 0:
+            key, _ = self._due.popitem(last=False)
+            look, respond = self._held[key]
+            if (answer := _answer_of(look)) is not None:
+                self._room_bytes -= len(answer)
+                self.forget(*key)
+                respond(Seen(answer))
+
+
+def _answer_of(look: Look) -> bytes | Failure | None:
+    try:
+        answer = look()
+        if answer is not None and type(answer) is not bytes:
+            raise TypeError(f"A watch must find bytes or None, not {type(answer).__name__}.")
+    except Exception as error:
+        return failure_of(error)
+    return answer
