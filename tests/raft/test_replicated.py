@@ -260,6 +260,42 @@ def test_a_state_that_could_not_be_kept_alike_is_refused_at_the_start(state, mes
         state_machine_of(bank)
 
 
+def test_a_command_can_neither_be_given_nor_make_a_defaultdict():
+    def reset(self):
+        self.groups = [defaultdict(list) for _ in range(2)]
+
+    with pytest.raises(TypeError, match=r"Bank\.restore was given a defaultdict"):
+        encoded(Bank.restore, [defaultdict(list)])
+    for member in reset, command(reset):
+        with pytest.raises(TypeError, match=r"Groups\.reset makes a defaultdict"):
+            type("Groups", (Replicated,), {"reset": member})
+    type("Groups", (Replicated,), {"reset": query(reset)})
+
+
+class Pool(Replicated):
+    def __init__(self):
+        self.free = self.same = set("hgfedcba")
+
+    @command
+    def take(self, barred):
+        return self.free.pop(), [*barred], [*self.same - barred], [*{"z"} | self.free.copy()]
+
+    @command
+    def walk(self, items):
+        return [*items]
+
+
+def test_commands_see_sets_in_an_order_that_no_process_or_snapshot_changes():
+    machine = state_machine_of(Pool())
+    for each in restored(machine, Pool()), machine:
+        taken = run(each.apply, encoded(Pool.take, frozenset("hgfb")))
+        assert taken == ("a", [*"bfgh"], [*"cde"], [*"bcdefghz"])
+    mixed = ["a", ("a", 1), ("b", None), 2, Label("x"), None, frozenset("ab"), frozenset("c")]
+    assert run(machine.apply, encoded(Pool.walk, set(mixed))) == mixed
+    _, failure = CALLS.outcome(machine.apply(encoded(Pool.walk, {Shelf(1), Shelf(2)})))
+    assert "A set of Shelf has another order on each server" in failure.message
+
+
 def test_classes_and_methods_that_cannot_be_replicated_are_refused_where_they_are_defined():
     async def later(self):
         pass

@@ -13,6 +13,7 @@ from pared.raft.replicated._classes import Classes
 from pared.raft.replicated._replicated import (
     Call,
     Replicated,
+    defaultdict_refusal,
     is_routed,
     kind_of,
     marked_methods,
@@ -52,10 +53,7 @@ class _Adapter(StateMachine):
         packer = Packer(self._calls.classes, root=instance)
         self._initial = packer.pack(_changeable_members(cls, self._calls.classes) | vars(instance))
         if packer.has_defaultdict:
-            raise TypeError(
-                f"{cls.__name__} holds a defaultdict, which a query would change on one server "
-                "just by looking up a key. Use a Counter, or a dict with setdefault and get."
-            )
+            raise defaultdict_refusal(f"{cls.__name__} holds")
         self._adopt(self._unpack(self._initial))
         self._initial_names = [*vars(instance)]
 
@@ -82,7 +80,7 @@ class _Adapter(StateMachine):
         self._adopt(gained | self._unpack(snapshot.attributes))
 
     def _unpack(self, tree: Any) -> Any:
-        return Unpacker(self._calls.classes, root=self._writer).unpack(tree)
+        return Unpacker(self._calls.classes, root=self._writer, sorts_sets=True).unpack(tree)
 
     def _adopt(self, attributes: dict[str, Any]) -> None:
         for twin in self._instance, self._writer, self._reader:

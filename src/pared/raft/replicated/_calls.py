@@ -7,7 +7,7 @@ import msgspec
 
 from pared.raft.replica import Failure, failure_of
 from pared.raft.replicated._classes import Classes
-from pared.raft.replicated._replicated import Call, Replicated
+from pared.raft.replicated._replicated import Call, Replicated, defaultdict_refusal
 from pared.raft.replicated._values import Packer, Unpacker
 
 FORMAT_VERSION = 1
@@ -35,7 +35,10 @@ class Calls:
         self.classes = Classes(cls)
 
     def encode(self, call: Call) -> bytes:
-        arguments = Packer(self.classes).pack_all([*call.args, *call.kwargs.values()])
+        packer = Packer(self.classes)
+        arguments = packer.pack_all([*call.args, *call.kwargs.values()])
+        if packer.has_defaultdict and call.is_command:
+            raise defaultdict_refusal(f"{call.method.__qualname__} was given")
         return _encode(_Call(FORMAT_VERSION, call.method.__name__, [*call.kwargs], arguments))
 
     def run(
@@ -64,7 +67,7 @@ class Calls:
             raise AttributeError(
                 f"The servers' {self.classes.owner} cannot run {call.name!r}. Upgrade them first."
             )
-        arguments = Unpacker(self.classes).unpack_all(call.arguments)
+        arguments = Unpacker(self.classes, sorts_sets=True).unpack_all(call.arguments)
         if not call.keywords:
             return methods[call.name](target, *arguments)
         split = len(arguments) - len(call.keywords)

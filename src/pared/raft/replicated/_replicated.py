@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterator
+from types import CodeType
 from typing import Any, ClassVar, Concatenate, NamedTuple, ParamSpec, Self, TypeVar
 
 Instance = TypeVar("Instance", bound="Replicated")
@@ -126,6 +127,13 @@ def stand_in(cls: type[Instance], route: Route) -> Instance:
     return instance
 
 
+def defaultdict_refusal(who_has: str) -> TypeError:
+    return TypeError(
+        f"{who_has} a defaultdict, which a query would change on one server just by looking up "
+        "a key. Use a Counter, or a dict with setdefault and get."
+    )
+
+
 def _marks(cls: type) -> Iterator[tuple[Callable[..., Any], bool]]:
     """Yield those of bases first, which an unmarked override can still reach by `super()`."""
     for base in reversed(cls.__mro__):
@@ -143,6 +151,11 @@ def _check_definition(cls: type) -> None:
             f"{cls.__name__} cannot have a cached_property: reading it would change one server's "
             "state. Use a property."
         )
+    queries = marked_methods(cls, is_command=False)
+    for name, member in vars(cls).items():
+        code = inspect.isfunction(member) and getattr(inspect.unwrap(member), "__code__", None)
+        if name not in queries and _names_defaultdict(code):
+            raise defaultdict_refusal(f"{cls.__name__}.{name} makes")
     for method, _ in _marks(cls):
         if not any(name.endswith(method.__name__) for name in dir(cls)):  # `__x` is `_Class__x`.
             raise TypeError(
@@ -150,6 +163,12 @@ def _check_definition(cls: type) -> None:
                 "log tells them apart by name. Write it with `def`, and let its decorators use "
                 "functools.wraps."
             )
+
+
+def _names_defaultdict(code: object) -> bool:
+    return isinstance(code, CodeType) and (
+        "defaultdict" in code.co_names or any(map(_names_defaultdict, code.co_consts))
+    )
 
 
 def _routed(method: Callable[..., Any], *, is_command: bool) -> Callable[..., Any]:

@@ -15,11 +15,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 from pared.raft.replicated._classes import Classes
+from pared.raft.replicated._sets import SortedFrozenset, SortedSet
 
 MAX_DEPTH = 100
 
 _SCALARS = {type(None), bool, float, str, bytes}
 _MIN_INT, _MAX_INT = -(1 << 63), (1 << 64) - 1
+_PLAIN_SETS: dict[type, type] = {SortedSet: set, SortedFrozenset: frozenset}
 _MAPPINGS: dict[str, Any] = {cls.__name__: cls for cls in (dict, Counter, OrderedDict)}
 _FACTORIES: dict[str, Any] = {
     cls.__name__: cls for cls in (int, float, str, list, set, deque, *_MAPPINGS.values())
@@ -70,6 +72,10 @@ class Packer:
         return [self.pack(value, depth) for value in values]
 
     def _take_apart(self, value: Any, cls: type) -> tuple[str, Any, Collection[Any]]:
+        original = value
+        if cls in _PLAIN_SETS:  # Copying spares the sorting.
+            cls = _PLAIN_SETS[cls]
+            value = cls(value)
         if cls in _ATOMS:
             return "atom", cls.__name__, _ATOMS[cls][0](value)
         is_known = cls in self._classes
@@ -79,7 +85,7 @@ class Packer:
             return "namedtuple", cls.__qualname__, value
         if is_known and isinstance(value, Exception):
             return "error", cls.__qualname__, [value.args, *_flatten(vars(value))]
-        self._numbers[id(value)] = len(self._numbers)
+        self._numbers[id(original)] = len(self._numbers)
         if is_known:
             return "object", cls.__qualname__, _flatten(_attributes_of(value))
         if cls in (list, set, deque):
@@ -96,10 +102,14 @@ class Packer:
 
 
 class Unpacker:
-    """The inverse of `Packer`. It raises some ordinary exception at a tree that none made."""
+    """The inverse of `Packer`. It raises some ordinary exception at a tree that none made.
 
-    def __init__(self, classes: Classes, root: object = None) -> None:
+    What a command will see needs `sorts_sets`.
+    """
+
+    def __init__(self, classes: Classes, root: object = None, *, sorts_sets: bool = False) -> None:
         self._classes = classes
+        self._sorts_sets = sorts_sets
         self._numbered = [root]
 
     def unpack(self, tree: Any, depth: int = 0) -> Any:
@@ -124,6 +134,8 @@ class Unpacker:
         return [self.unpack(tree, depth) for tree in trees]
 
     def _build(self, tag: str, name: str, parts: list[Any]) -> Any:
+        if tag == "atom" and name == "frozenset" and self._sorts_sets:
+            return SortedFrozenset(parts)
         if tag == "atom":
             return _BUILDERS[name](*parts)
         if tag == "enum":
@@ -139,6 +151,8 @@ class Unpacker:
 
     def _empty(self, tag: str, detail: Any) -> Any:
         match tag:
+            case "set" if self._sorts_sets:
+                return SortedSet()
             case "list" | "set":
                 return _FACTORIES[tag]()
             case "deque":
