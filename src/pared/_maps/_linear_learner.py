@@ -24,5 +24,9 @@ class LinearLearner(Record, frozen=True, tag="linear-learner"):
 
     def predict(self, rows: Floats) -> Floats | Ints:
         """Return a number or a class code for each row."""
-        scores: Floats = self.scores(rows) + self.intercepts
+        scores: Floats = self.scores(rows)
+        if self.n_classes == 2:  # NumPy is slow along rows as short as these.
+            first, second = np.add(scores.T, self.intercepts[:, None], order="C")
+            return np.asarray(second > first, dtype=np.int64)
+        scores += self.intercepts
         return scores.argmax(axis=1) if self.n_classes else scores[:, 0]

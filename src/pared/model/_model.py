@@ -3,15 +3,16 @@
 import io
 import os
 import warnings
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pared._maps import AnyLearner, AnyMap, Record
+from pared._maps import AnyLearner, AnyMap, ColumnSubset, Record
 from pared._numeric import Floats
 from pared.model._file import read_record, unpack_record, write_record
-from pared.table import Column, Encoder, Target, read_values, table_from_frame
+from pared.table import Column, Encoder, Target, read_frame
 
 
 class Model(Record, frozen=True, tag="model"):
@@ -56,7 +57,7 @@ class Model(Record, frozen=True, tag="model"):
 
     def transform(self, frame: Any) -> Floats:
         """Return the coordinates, (n_rows, n_dimensions), that the learner sees."""
-        readout = read_values(table_from_frame(frame), self.columns)
+        readout = read_frame(frame, self.columns)
         for note in readout.notes:
             warnings.warn(note, stacklevel=2)
         return self.coordinates(readout.values)
@@ -65,7 +66,8 @@ class Model(Record, frozen=True, tag="model"):
         """Return the coordinates of rows that `pared.table.read_values` has read."""
         if len(values) == 0:
             return np.empty((0, self.map.n_outputs))
-        return self.map(self.encoder(values))
+        encoded = self.encoder(values)
+        return encoded if self._keeps_encoding else self.map(encoded)
 
     def predictions(self, coordinates: Floats) -> NDArray[Any]:
         """Return the label or the number that the learner gives each row of coordinates."""
@@ -82,6 +84,13 @@ class Model(Record, frozen=True, tag="model"):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file, atomically."""
         write_record(self, path)
+
+    @cached_property
+    def _keeps_encoding(self) -> bool:
+        """A selector's model reads only its own columns, so that its map would just copy them."""
+        return isinstance(self.map, ColumnSubset) and np.array_equal(
+            self.map.columns, np.arange(self.map.n_inputs)
+        )
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -10,6 +10,7 @@ from pared.table._csv_text import csv_text
 from pared.table._dataset import Dataset, understand
 from pared.table._distances import Distances, read_distances
 from pared.table._encoder import Encoder
+from pared.table._frame_values import read_frame
 from pared.table._frames import table_from_frame
 from pared.table._options import ColumnOptions, ReadOptions
 from pared.table._read import read_table, stream_table
@@ -36,6 +37,7 @@ __all__ = [
     "Target",
     "csv_text",
     "read_distances",
+    "read_frame",
     "read_table",
     "read_values",
     "row_labels",

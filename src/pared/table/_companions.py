@@ -24,7 +24,7 @@ def split_column(
     table: Table, choosing: ColumnOptions, wanted: str, option: str
 ) -> tuple[ColumnOptions, Dataset]:
     """Return the choices that leave a column out, and that column understood on its own."""
-    finder = NameFinder(table)
+    finder = NameFinder(table.names, table.source)
     name = finder.find(wanted, f"for {option}")
 
     def others(names: tuple[str, ...]) -> tuple[str, ...]:

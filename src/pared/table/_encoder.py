@@ -128,11 +128,13 @@ def _encode(
 ) -> None:
     for i in range(values.shape[0]):
         for column in range(values.shape[1]):
-            value, first, stop = values[i, column], bounds[column], bounds[column + 1]
+            # Unsigned indices skip the test for negative ones, which halves the time.
+            first, stop = np.uint64(bounds[column]), np.uint64(bounds[column + 1])
+            value = values[i, column]
             absent = np.isnan(value)
             if shown[first] == NUMBER:
                 encoded[i, first] = 0.0 if absent else (value - centers[first]) * scales[first]
-                for j in range(first + 1, stop):
+                for j in range(first + np.uint64(1), stop):
                     encoded[i, j] = (absent - centers[j]) * scales[j]
                 continue
             code = MISSING if absent else value

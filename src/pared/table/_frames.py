@@ -2,7 +2,7 @@
 
 import datetime
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,8 +13,6 @@ from pared.table._names import name_columns
 from pared.table._options import ReadOptions
 from pared.table._table import Source, Table, TableError
 
-_FRAME = Source("the table", "frame")
-_PANDAS_FRAME = replace(_FRAME, erased=("None", "NA"))
 _DTYPES: dict[type, type[pl.DataType]] = {str: pl.String, float: pl.Float64, bool: pl.Boolean}
 
 
@@ -27,7 +25,7 @@ def table_from_frame(frame: Any, reading: ReadOptions | None = None) -> Table:
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, pl.DataFrame):
-        return _table(frame.columns, frame.get_columns(), _FRAME, reading or ReadOptions())
+        frame = frame.to_dict()
     if isinstance(frame, Sequence) and all(isinstance(row, Mapping) for row in frame):
         keys = dict.fromkeys(key for row in frame for key in row)
         if frame and not keys:
@@ -45,8 +43,15 @@ def table_from_frame(frame: Any, reading: ReadOptions | None = None) -> Table:
             f"The columns have from {min(lengths):,} to {max(lengths):,} cells. "
             "Give each the same number."
         )
-    source = _PANDAS_FRAME if hasattr(frame, "isna") else _FRAME
-    return _table([str(name) for name, _ in items], columns, source, reading or ReadOptions())
+    names, source = name_frame(frame, [name for name, _ in items])
+    reading, cells = reading or ReadOptions(), pl.DataFrame(dict(zip(names, columns, strict=True)))
+    source = replace(source, decimal=reading.decimal, categories=declared_categories(cells))
+    return Table(cells, np.arange(1, cells.height + 1), source, reading)
+
+
+def name_frame(frame: Any, written: Iterable[object]) -> tuple[list[str], Source]:
+    erased = ("None", "NA") if hasattr(frame, "isna") else ()
+    return name_columns(list(map(str, written)), Source("the table", "frame", erased=erased))
 
 
 def declared_categories(cells: pl.DataFrame) -> dict[str, tuple[str, ...]]:
@@ -86,17 +91,10 @@ def _series(name: object, column: Any) -> pl.Series:
         return pl.Series(array.astype(f"{dtype.kind}8[us]") if dtype.kind in "Mm" else array)
     if not hasattr(column, "isna"):
         return series_of(list(column))
-    # Polars would need pyarrow for pandas's own types.
+    if str(dtype) in ("str", "string"):
+        return pl.Series("", column, pl.String)
+    # Polars refuses a column of mixed types.
     objects = column.to_numpy(dtype=object, copy=True)
     objects[np.asarray(column.isna())] = None
     cells = series_of(objects.tolist())
     return cells.cast(pl.String).cast(pl.Categorical) if str(dtype) == "category" else cells
-
-
-def _table(
-    written: Sequence[str], columns: Sequence[pl.Series], source: Source, reading: ReadOptions
-) -> Table:
-    names, source = name_columns(written, source)
-    cells = pl.DataFrame(dict(zip(names, columns, strict=True)))
-    source = replace(source, decimal=reading.decimal, categories=declared_categories(cells))
-    return Table(cells, np.arange(1, cells.height + 1), source, reading)

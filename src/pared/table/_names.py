@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from pared.table._table import Source, Table, TableError
-from pared.table._wording import listed, quoted
+from pared.table._column import Column
+from pared.table._table import Source, TableError
+from pared.table._wording import counted, listed, quoted
 
 
 def tidy_name(name: str) -> str:
@@ -45,15 +46,14 @@ def name_columns(written: Sequence[str], source: Source) -> tuple[list[str], Sou
 class NameFinder:
     """Finds a table's columns by their exact names, or else loosely."""
 
-    def __init__(self, table: Table) -> None:
-        self._table = table
-        self._exact = set(table.names)
+    def __init__(self, names: Sequence[str], source: Source) -> None:
+        self._names, self._exact, self._source = names, set(names), source
 
     def find(self, wanted: str, purpose: str) -> str:
         """Return the name as the table has it. `purpose` follows it in the error."""
         if wanted in self._exact:
             return wanted
-        source = self._table.source
+        source = self._source
         number = "" if source.has_header or not wanted.isdigit() else "column"
         matches = self._loose.get(number + loose_name(wanted), [])
         if len(matches) == 1:
@@ -65,13 +65,13 @@ class NameFinder:
     @cached_property
     def _loose(self) -> dict[str, list[str]]:
         names = defaultdict(list)
-        for name in self._table.names:
+        for name in self._names:
             names[loose_name(name)].append(name)
         return dict(names)
 
     def _hint(self, wanted: str) -> str:
-        names, key = self._table.names, loose_name(wanted)
-        if not self._table.source.has_header:
+        names, key = self._names, loose_name(wanted)
+        if not self._source.has_header:
             return (
                 f"It seems to have no header, so its columns are column_1 to {names[-1]}. "
                 "If it has one, pass --header-row."
@@ -81,3 +81,32 @@ class NameFinder:
         if nearest:
             return f"Did you mean {' or '.join(map(quoted, self._loose[nearest[0]][:3]))}?"
         return f"Its columns are {listed(names)}."
+
+
+def locate(columns: Sequence[Column], names: Sequence[str], source: Source) -> list[str]:
+    """Return which of a table's names each column has: by name, or by place with no header."""
+    if not source.has_header:
+        return [names[_position(column, len(names), source)] for column in columns]
+    finder, purpose = NameFinder(names, source), "for the model"
+    found = [finder.find(column.name, purpose) for column in columns]
+    taken = {name for name, column in zip(found, columns, strict=True) if name == column.name}
+    for name, column in zip(found, columns, strict=True):
+        if name != column.name and name in taken:
+            raise TableError(
+                f"{source.name} has no column {quoted(column.name)} {purpose}, which needs "
+                f"{quoted(name)} as well. Add it."
+            )
+        taken.add(name)
+    return found
+
+
+def _position(column: Column, width: int, source: Source) -> int:
+    if width == column.table_width:
+        return column.position
+    if width == column.table_width - 1 and column.target_position is not None:
+        return column.position - (column.position > column.target_position)
+    raise TableError(
+        f"{source.name} has no header and {counted(width, 'column')}, but the model was "
+        f"fitted on a table of {column.table_width:,}. Give the same columns, with or without the "
+        f"target, or add a header with names such as {quoted(column.name)}."
+    )

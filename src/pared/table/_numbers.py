@@ -14,7 +14,7 @@ from pared.table._stacks import factorize, map_stacks, stacked_text
 from pared.table._table import Table
 
 # Squares and sums of anything larger would overflow.
-_LARGEST = 1e100
+LARGEST = 1e100
 _NO_ROWS = np.empty(0, dtype=np.int64)
 
 
@@ -170,7 +170,7 @@ def _reading(mark: str, thousands: str) -> pl.Expr:
 def _summarize(values: Floats, flaws: NDArray[np.int8], missing: Missing) -> list[Numbers]:
     for number in missing.numbers:
         values[values == number] = np.nan
-    infinite = np.abs(values) > _LARGEST
+    infinite = np.abs(values) > LARGEST
     if infinite.any():
         flaws[infinite], values[infinite] = Flaw.INFINITE, np.nan
     absent = np.isnan(values)

@@ -5,16 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from pared._numeric.parquet import ParquetError, ParquetParts
 from pared.table._column import Column
 from pared.table._frames import declared_categories
 from pared.table._limits import check_shape
-from pared.table._names import name_columns
+from pared.table._names import locate, name_columns
 from pared.table._options import ReadOptions
 from pared.table._table import Source, Table, TableError
-from pared.table._values import locate
 
 _BATCH_CELLS = 2**20
 _FEWEST_ROWS = 1024  # Each column of a batch has a cost of its own.
@@ -34,8 +32,7 @@ def read_parquet(
         if whole:
             frames = iter([parts.whole()])
         else:
-            header = Table(pl.DataFrame(schema=names), np.arange(0), source, reading)
-            names = locate(header, learned)
+            names = locate(learned, names, source)
             max_rows = min(max(_BATCH_CELLS // len(names), _FEWEST_ROWS), _MOST_ROWS)
             frames = parts.frames([written_as[name] for name in names], max_rows)
         first = 1

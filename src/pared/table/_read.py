@@ -13,12 +13,12 @@ from pared.table._arff import arff_layout, arff_to_csv, is_arff
 from pared.table._column import Column
 from pared.table._delimited import delimited_layout
 from pared.table._limits import check_shape
+from pared.table._names import locate
 from pared.table._options import ReadOptions
 from pared.table._records import read_records
 from pared.table._stacks import stacked_text
 from pared.table._table import Table, TableError
 from pared.table._text_file import open_text
-from pared.table._values import locate
 from pared.table._workbook import read_workbook
 
 _GUESS_ALL = ReadOptions()
@@ -57,7 +57,7 @@ def stream_table(
     gap, n_rows = np.empty(0, dtype=np.int64), 0  # The lines of empty rows that may be the last.
     for batch in filter(None, _batches(Path(path), reading, columns, whole=False)):
         if not n_rows:
-            locate(batch, columns)
+            locate(columns, batch.names, batch.source)
         empty = _empty_rows(batch) & (len(batch.names) > len(columns))
         if stop := np.flatnonzero(~empty).max(initial=-1) + 1:
             noted = replace(batch, source=batch.source.noting(_EMPTY_ROWS_KEPT))

@@ -40,7 +40,7 @@ class Roles(NamedTuple):
             "--category": choosing.categories,
             "--date": choosing.dates,
         }
-        finder = NameFinder(table)
+        finder = NameFinder(table.names, table.source)
         named = {
             option: [finder.find(name, f"for {option}") for name in names]
             for option, names in wanted.items()

@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
 from typing import Any, TypeAlias
@@ -16,12 +15,13 @@ import polars as pl
 
 from pared._numeric import Floats
 from pared.table._column import Column
-from pared.table._frames import table_from_frame, text_of
+from pared.table._frames import text_of
 from pared.table._missing import Missing
+from pared.table._names import locate, name_columns
 from pared.table._options import ReadOptions
 from pared.table._remarks import Remarks
 from pared.table._table import Source, Table, TableError
-from pared.table._values import locate, read_values
+from pared.table._values import read_values
 
 Cell: TypeAlias = str | int | float | bool | None
 _Spelling: TypeAlias = str | float
@@ -53,7 +53,7 @@ class RowReader:
 
     Examples
     --------
-    >>> from pared.table import understand
+    >>> from pared.table import table_from_frame, understand
     >>> learned = understand(table_from_frame({"zone": ["01", "02", "01"], "m2": [50, 75, 62]}))
     >>> RowReader(learned.columns).read([{"m2": "1 200", "zone": 2}]).tolist()
     [[1.0, 1200.0]]
@@ -101,10 +101,9 @@ class RowReader:
     def _find_keys(self, keys: tuple[str, ...]) -> list[str]:
         if not keys:
             raise TableError("the row is empty. Give it a cell for each of the model's columns.")
-        table = table_from_frame({key: [None] for key in keys})
-        table = replace(table, source=replace(table.source, name="the row"))
-        key_of = dict(zip(table.names, keys, strict=True))
-        return [key_of[name] for name in locate(table, self._columns)]
+        names, source = name_columns(keys, Source("the row", "frame"))
+        key_of = dict(zip(names, keys, strict=True))
+        return [key_of[name] for name in locate(self._columns, names, source)]
 
 
 class _CellReader:

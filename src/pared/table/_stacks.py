@@ -12,6 +12,7 @@ from pared._numeric import Floats, map_blocks
 Result = TypeVar("Result")
 
 _STACK_CELLS = 2**19
+_COPIED_CELLS = 2**16
 
 
 def map_stacks(
@@ -53,5 +54,5 @@ def side_by_side(columns: Sequence[Floats], n_rows: int) -> Floats:
     def copy(start: int, stop: int) -> None:
         matrix[start:stop] = np.array([column[start:stop] for column in columns]).T
 
-    map_blocks(copy, n_rows, 2048)
+    map_blocks(copy, n_rows, max(2048, _COPIED_CELLS // max(1, len(columns))))
     return matrix

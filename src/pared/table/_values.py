@@ -9,13 +9,13 @@ from pared._numeric import Floats
 from pared.table._column import Column
 from pared.table._dates import read_moments, require_moments
 from pared.table._missing import Missing
-from pared.table._names import NameFinder
+from pared.table._names import locate
 from pared.table._numbers import Flaw, Numbers, read_numbers, require_numbers
 from pared.table._percent import require_scale
 from pared.table._remarks import Remarks
 from pared.table._stacks import side_by_side, stacked_text
-from pared.table._table import Table, TableError
-from pared.table._wording import counted, quoted
+from pared.table._table import Table
+from pared.table._wording import quoted
 from pared.table._words import Words, category_codes, read_words
 
 _NUMERIC = ("number", "distance")
@@ -51,7 +51,7 @@ def read_values(table: Table, columns: Sequence[Column]) -> Readout:
     remarks = Remarks(len(table), on_reading=table.source.notes)
     if len(table) == 0:
         return Readout(np.empty((0, len(columns))), remarks)
-    found = dict(zip(locate(table, columns), columns, strict=True))
+    found = dict(zip(locate(columns, table.names, table.source), columns, strict=True))
     table = _as_learned(table, found)
     numbers = read_numbers(table, [name for name in found if found[name].kind in _NUMERIC])
     words = read_words(table, [name for name in found if found[name].kind == "category"])
@@ -136,33 +136,3 @@ def without_units(table: Table, units: Mapping[str, str]) -> Table:
         for name, unit in units.items()
     ]
     return replace(table, cells=table.cells.with_columns(bare)) if bare else table
-
-
-def locate(table: Table, columns: Sequence[Column]) -> list[str]:
-    """Return the table's name for each column: by name, or by place if there is no header."""
-    if not table.source.has_header:
-        return [table.names[_position(table, column)] for column in columns]
-    finder, purpose = NameFinder(table), "for the model"
-    names = [finder.find(column.name, purpose) for column in columns]
-    taken = {name for name, column in zip(names, columns, strict=True) if name == column.name}
-    for name, column in zip(names, columns, strict=True):
-        if name != column.name and name in taken:
-            raise TableError(
-                f"{table.source.name} has no column {quoted(column.name)} {purpose}, which needs "
-                f"{quoted(name)} as well. Add it."
-            )
-        taken.add(name)
-    return names
-
-
-def _position(table: Table, column: Column) -> int:
-    width = len(table.names)
-    if width == column.table_width:
-        return column.position
-    if width == column.table_width - 1 and column.target_position is not None:
-        return column.position - (column.position > column.target_position)
-    raise TableError(
-        f"{table.source.name} has no header and {counted(width, 'column')}, but the model was "
-        f"fitted on a table of {column.table_width:,}. Give the same columns, with or without the "
-        f"target, or add a header with names such as {quoted(column.name)}."
-    )
