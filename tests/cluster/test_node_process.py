@@ -118,5 +118,15 @@ def test_a_mistake_leaves_no_directory(cluster, tmp_path, options, message):
 
 
 def test_help_loads_no_raft():
-    script = "import sys, pared.cli; sys.exit(bool({'pared.raft', 'asyncio'} & set(sys.modules)))"
-    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+    assert not {"pared.raft", "asyncio"} & modules_loaded_by("--help")
+
+
+def test_a_command_loads_no_other():
+    assert not {"pared.cli._fit", "pared.cli._cluster"} & modules_loaded_by("kv", "--help")
+
+
+def modules_loaded_by(*arguments):
+    script = "import sys, pared.cli; pared.cli.main(standalone_mode=False); print(*sys.modules)"
+    return set(
+        subprocess.check_output([sys.executable, "-c", script, *arguments], text=True).split()
+    )

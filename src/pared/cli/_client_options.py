@@ -10,6 +10,7 @@ import click
 
 from pared._errors import InputError
 from pared.cli._bundle import Command, bundled
+from pared.cli._garbage import seldom_collecting
 from pared.cli._node_options import DEFAULT_ADDRESS, certs_option, split_commas
 
 if TYPE_CHECKING:
@@ -72,6 +73,7 @@ def client_options(command: Command, default_timeout: float = 10) -> Command:
     }
 
     @functools.wraps(command)
+    @seldom_collecting()
     def with_messages(*arguments: Any, **given: Any) -> Any:
         from pared.raft import ClusterTimeoutError, CommandError
 

@@ -1,17 +1,13 @@
 """The group of commands, and the one place where errors become messages."""
 
+import importlib
 from typing import Any
 
 import click
 
 from pared._errors import InputError
-from pared.cli._apply import apply
-from pared.cli._cluster import cluster
-from pared.cli._demo import demo
-from pared.cli._embed import embed
-from pared.cli._fit import fit
-from pared.cli._kv import kv
-from pared.cli._serve import serve
+
+_COMMANDS = "apply", "cluster", "demo", "embed", "fit", "kv", "serve"
 
 
 class _Mistake(click.ClickException):
@@ -19,6 +15,17 @@ class _Mistake(click.ClickException):
 
 
 class _Commands(click.Group):
+    """Each command is in the module of its name, which is imported when it is wanted."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # For a name that is mistyped, click suggests one of those that it has been given.
+        for name in [cmd_name] if cmd_name in _COMMANDS else _COMMANDS:
+            self.add_command(getattr(importlib.import_module(f"pared.cli._{name}"), name))
+        return super().get_command(ctx, cmd_name)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -33,7 +40,6 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[fit, apply, embed, demo, serve, kv, cluster],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="pared")
