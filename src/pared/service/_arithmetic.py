@@ -91,7 +91,7 @@ class Arithmetic:
 
     def warm_up(self) -> None:
         """Compile every kernel that a request could reach, and make the model's indexes."""
-        for n_rows in 1, 512:
+        for n_rows in 1, 200, 512:
             coordinates = self.model.coordinates(np.zeros((n_rows, len(self.model.columns))))
             if self.model.learner:
                 self._predict(self.fitted, coordinates)
@@ -164,5 +164,5 @@ def _compile_searches(n_columns: int, metric: str) -> None:
     random = np.random.default_rng(0)
     rows = random.normal(size=(4096, 2)) @ random.normal(size=(2, n_columns))
     index = NeighborIndex(rows, metric)
-    for n_queries in 1, 512, 1:
+    for n_queries in 1, 200, 512, 1:
         index.nearest(rows[:n_queries], _USUAL_NEIGHBORS)
