@@ -167,6 +167,10 @@ def test_any_cells_survive_any_block_size(tmp_path_factory, rows, block_characte
         ('a,b\n1,x\n2,"y\n3,z\n', "line 3: a quoted cell"),
         ('a,b\n1,"x\n2,"y\n3,z\n', "line 2: a quoted cell"),
         ('[{"a": 1, "b": 2}]', "JSON"),
+        ('{"a": 1, "b": 2}\n{"a": 3, "b": 4}\n', "JSON"),
+        ("<!DOCTYPE html>\n<html>\n<p>a, b</p>\n", "markup"),
+        ('<?xml version="1.0"?>\n<rows a="1">\n', "markup"),
+        ("<table><tr><td>1,5</td><td>2</td></tr></table>", "markup"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "NUL bytes|not text"),
         (b"PAR1\x15 and no more", "damaged Parquet"),
         (b"PK\3\4 and no more", "not a workbook"),
@@ -178,6 +182,12 @@ def test_any_cells_survive_any_block_size(tmp_path_factory, rows, block_characte
 def test_a_bad_file_is_refused_with_the_cause(save, content, message):
     with pytest.raises(TableError, match=message):
         read_table(save(content))
+
+
+@pytest.mark.parametrize("name", ["<script>", "<script>alert(1)</script>", "<!-- a -->", "<?x"])
+def test_a_name_that_looks_like_markup_is_text(save, name):
+    assert read_table(save(f"{name},<b>\n<i>,<u>\n<s>,<q>\n")).names == [name, "<b>"]
+    assert read_table(save(f"{name}\n1\n2\n")).names == [name]
 
 
 @pytest.mark.parametrize(

@@ -14,13 +14,13 @@ from pared.table._table import Source, TableError
 from pared.table._text_file import TextFile
 
 _JUDGED_CELLS = 20_000
-_OTHER_FORMAT = re.compile(r'\s*(?:<[!?a-zA-Z]\w*[\s>].*<|<[!?]|\[?\s*\{\s*")', re.DOTALL)
+_JSON = re.compile(r'\s*\[?\s*\{\s*"')
+_MARKUP = re.compile(r"\s*<[!?a-zA-Z][^>]*>\s*<")
 
 
 def delimited_layout(file: TextFile, reading: ReadOptions, expected: Collection[str]) -> Layout:
     above = reading.header_row or 0
     lines = file.head(above + HEAD_ROWS, at_least=above + 8)
-    _refuse_other_formats(file.name, "".join(lines[:3])[:1000])
     separator = reading.separator
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):  # Excel's hint.
         separator, lines[0] = separator or declared[1], "\n"
@@ -29,6 +29,7 @@ def delimited_layout(file: TextFile, reading: ReadOptions, expected: Collection[
         raise TableError(f"The separator cannot be {separator!r}. Give one such as ; or tab.")
 
     rows = split_rows(lines, separator)
+    _refuse_other_formats(file.name, "".join(lines[:3])[:1000], rows[:3])
     if not rows and lines:
         raise TableError(
             f"{file.name}, line 1: there seems to be one endless cell. Pass the right --separator."
@@ -41,8 +42,10 @@ def delimited_layout(file: TextFile, reading: ReadOptions, expected: Collection[
     return Layout(names, first_line, replace(source, decimal=decimal))
 
 
-def _refuse_other_formats(name: str, start: str) -> None:
-    if "\0" in start or _OTHER_FORMAT.match(start):
+def _refuse_other_formats(name: str, start: str, rows: list[Row]) -> None:
+    # A table's names and cells may hold tags too, but then its rows are even.
+    is_even = len(rows) > 1 and all(len(row.cells) == len(rows[0].cells) > 1 for row in rows)
+    if "\0" in start or _JSON.match(start) or (_MARKUP.match(start) and not is_even):
         found = "holds NUL bytes, so it is not plain text" if "\0" in start else "is JSON or markup"
         raise TableError(f"{name} {found}. Save it as CSV, TSV, xlsx, Parquet or ARFF.")
 
