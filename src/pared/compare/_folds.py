@@ -15,6 +15,8 @@ MIN_FOLDS = 3  # One to fit, one to choose and one to score.
 MIN_ROWS = 8
 # With fewer distinct rows than this, repeats are the design of the table and not copies.
 _MIN_DISTINCT_ROWS = 15
+# A target that is equal in fewer pairs than this is too fine for replicates to agree on it.
+_FINE_TARGET = 0.02
 NO_FOLD = -1
 _BLOCK_CELLS = 2**18
 
@@ -71,18 +73,28 @@ def _originals(dataset: Dataset) -> Ints:
     Equal rows are not copies if chance explains them, as in a table of a few categories, or if
     their targets differ, as in an experiment with replicates.
     """
-    n_rows = len(dataset.y)
-    _, firsts, kinds, _ = np.unique_all(_fingerprints(dataset.values))
-    pairs = _equal_pairs(kinds)
-    if pairs and len(firsts) > _MIN_DISTINCT_ROWS:
-        targets = np.unique_inverse(dataset.y).inverse_indices
-        if _equal_pairs(kinds * n_rows + targets) >= 0.9 * pairs:
-            by_chance = all_pairs = n_rows * (n_rows - 1) / 2
-            for column in dataset.values.T:
-                by_chance *= _equal_pairs(column) / all_pairs
-                if pairs > 4 * by_chance:
-                    return firsts[kinds]
-    return np.arange(n_rows)
+    y, n_rows = dataset.y, len(dataset.y)
+    _, firsts, kinds, sizes = np.unique_all(_fingerprints(dataset.values))
+    if len(firsts) <= _MIN_DISTINCT_ROWS or _are_by_chance(kinds, dataset.values):
+        return np.arange(n_rows)
+    # Each set of equal rows has one vote, or a few dozen blank rows would outvote all copies.
+    n_divided = len(np.unique(kinds[y != y[firsts][kinds]]))
+    if n_divided <= 0.1 * np.count_nonzero(sizes > 1):
+        return firsts[kinds]
+    if _share_equal(y) > _FINE_TARGET:
+        return np.arange(n_rows)
+    _, firsts, kinds, _ = np.unique_all(kinds * n_rows + np.unique_inverse(y).inverse_indices)
+    return firsts[kinds]
+
+
+def _are_by_chance(kinds: Ints, values: Floats) -> bool:
+    """Say whether rows would be equal about as often if the columns were independent."""
+    found, expected = _share_equal(kinds), 1.0
+    for column in values.T if found else ():
+        expected *= _share_equal(column)
+        if found > 4 * expected:
+            return False
+    return True
 
 
 def _fingerprints(values: Floats) -> NDArray[np.uint64]:
@@ -100,6 +112,7 @@ def _fingerprints(values: Floats) -> NDArray[np.uint64]:
     return np.concatenate(hashes)
 
 
-def _equal_pairs(values: NDArray[Any]) -> float:
+def _share_equal(values: NDArray[Any]) -> float:
+    """Return the share of all pairs of values that are equal."""
     counts = np.unique(values, return_counts=True)[1]
-    return float(counts @ (counts - 1) / 2)
+    return float(counts @ (counts - 1) / (len(values) * (len(values) - 1)))
