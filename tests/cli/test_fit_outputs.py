@@ -1,6 +1,7 @@
 """The three files of `pared fit` appear together or not at all."""
 
 import errno
+import itertools
 import os
 import signal
 import subprocess
@@ -9,7 +10,6 @@ from pathlib import Path
 
 import pytest
 
-from pared.model import Model
 from tests.tables import planted
 
 FIT = ("fit", "table.csv", "--target", "outcome", "--methods", "none,pca", "--effort", "quick")
@@ -43,23 +43,29 @@ def written():
     return {path.name: path.read_bytes() for path in Path("pared-out").iterdir()}
 
 
-def test_a_full_disk_leaves_the_old_files(pared, old_outputs, monkeypatch):
-    def no_room(model, path):
-        raise OSError(errno.ENOSPC, "No space left on device")
+@pytest.mark.parametrize("failing", range(4))
+def test_a_disk_error_at_any_sync_leaves_one_run_s_files(pared, old_outputs, monkeypatch, failing):
+    syncs = itertools.count()
 
-    monkeypatch.setattr(Model, "save", no_room)
+    def sync(descriptor):
+        if next(syncs) == failing:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", sync)
     assert "No space left" in pared(*FIT, "--force", status=2).stderr
-    assert written() == old_outputs
+    assert sorted(written()) == OUTPUTS
+    is_folder = failing == len(OUTPUTS)  # It is synced last, once all have their names.
+    assert [content == b"old" for content in written().values()] == [not is_folder] * 3
 
 
 def test_ctrl_c_while_writing_lets_all_three_appear(pared, old_outputs, monkeypatch):
-    save = Model.save
+    replace = Path.replace
 
-    def save_and_interrupt(model, path):
-        save(model, path)
+    def replace_and_interrupt(partial, final):
+        replace(partial, final)
         os.kill(os.getpid(), signal.SIGINT)
 
-    monkeypatch.setattr(Model, "save", save_and_interrupt)
+    monkeypatch.setattr(Path, "replace", replace_and_interrupt)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         pared(*FIT, "--force")

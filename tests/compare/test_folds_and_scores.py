@@ -8,7 +8,7 @@ from sklearn.metrics import r2_score, recall_score
 from pared import InputError
 from pared.compare._folds import NO_FOLD, deal
 from pared.compare._scoring import BalancedAccuracy, RSquared, pooled_score
-from pared.compare._training import Training, sample_rows
+from pared.compare._training import Training
 from tests.tables import dataset_of, planted
 
 
@@ -54,10 +54,23 @@ def test_a_copy_in_another_group_crosses_no_fold():
         assert not np.isin(dataset.groups[scored], dataset.groups[fitted]).any()
 
 
+@pytest.mark.parametrize("group", [None, "site"])
+def test_many_blank_rows_do_not_hide_the_copies(group):
+    frame = planted()
+    blanks = frame.clear(40).with_columns(outcome=frame["outcome"].head(40))
+    table = pl.concat([frame, frame, blanks]).with_columns(site=np.arange(340) % 7)
+    dataset = dataset_of(table if group else table.drop("site"), group=group)
+    first, second = deal(dataset, seed=0).fold_of_row[:300].reshape(2, -1)
+    assert ((second == first) | (second == NO_FOLD)).all()
+
+
 def test_replicates_of_an_experiment_are_not_copies():
     measured = np.random.default_rng(0).normal(size=180)
     frame = pl.concat([planted(60)] * 3).with_columns(outcome=measured)
     assert deal(dataset_of(frame), seed=0).n_copies == 0
+    folds = deal(dataset_of(pl.concat([frame, frame.head(50)])), seed=0)
+    assert folds.n_copies == 50
+    np.testing.assert_array_equal(folds.fold_of_row[180:], folds.fold_of_row[:50])
 
 
 def test_rows_that_agree_by_chance_are_not_copies():
@@ -77,7 +90,7 @@ def test_a_sample_keeps_a_rare_class_and_the_order():
     rng = np.random.default_rng(0)
     dataset = dataset_of({"x": rng.normal(size=5000), "outcome": ["a"] * 4980 + ["b"] * 20})
     rows = rng.permutation(5000)
-    sample = sample_rows(dataset, rows, 300)
+    sample = dataset.sample_rows(rows, 300)
     assert np.bincount(dataset.y[sample]).tolist() == [280, 20]
     np.testing.assert_array_equal(sample, rows[np.isin(rows, sample)])
 

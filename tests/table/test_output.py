@@ -1,5 +1,6 @@
 """The options that users type, and the text that they get back."""
 
+import contextlib
 import io
 
 import click
@@ -7,7 +8,6 @@ import numpy as np
 import polars as pl
 import pytest
 from click.testing import CliRunner
-from rich.console import Console
 
 from pared.cli._table_options import column_options_with_target, read_options
 from pared.cli._table_summary import print_table_summary
@@ -26,9 +26,9 @@ def test_numbers_and_plain_text_are_untouched():
 
 
 def summary(frame, target):
-    table, output = table_from_frame(frame), io.StringIO()
-    dataset = understand(table, ColumnOptions(target=target))
-    print_table_summary(table, dataset, Console(file=output, width=100))
+    table = table_from_frame(frame)
+    with contextlib.redirect_stderr(io.StringIO()) as output:
+        print_table_summary(table, understand(table, ColumnOptions(target=target)))
     return output.getvalue()
 
 

@@ -11,6 +11,7 @@ import click
 
 from pared._atomic import replacing
 from pared.cli._garbage import seldom_collecting
+from pared.cli._notes import print_notes, tell
 from pared.cli._outputs import check_outputs, force_option
 from pared.cli._table_options import read_options
 
@@ -54,21 +55,19 @@ def apply(
 def _stream(
     model_path: Path, table: Path, reading: ReadOptions, with_coordinates: bool, file: BinaryIO
 ) -> None:
-    from pared.cli._table_summary import describe_reading, plain
     from pared.model import load
-    from pared.table import Remarks, csv_text, read_values, stream_table
+    from pared.table import Remarks, csv_text, describe_reading, read_values, stream_table
 
     model, remarks = load(model_path), Remarks()
     for place, batch in enumerate(stream_table(table, reading, model.columns)):
         readout = read_values(batch, model.columns)
         if place == 0:
-            click.echo(plain(describe_reading(batch)), err=True)
+            tell(describe_reading(batch))
         remarks += readout.remarks
         answers = answer_frame(model, model.coordinates(readout.values), with_coordinates)
         file.write(csv_text(answers, header=place == 0).encode())
     file.flush()
-    for note in remarks.notes:
-        click.echo(plain(f"Note: {note}"), err=True)
+    print_notes(remarks.notes)
 
 
 def answer_frame(model: Model, coordinates: Floats, with_coordinates: bool) -> pl.DataFrame:

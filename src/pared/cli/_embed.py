@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pared._atomic import replacing
 from pared.cli._apply import answer_frame
 from pared.cli._garbage import seldom_collecting
-from pared.cli._interrupts import uninterrupted
-from pared.cli._outputs import check_outputs, folder_option, force_option
+from pared.cli._notes import print_notes, tell
+from pared.cli._outputs import check_outputs, folder_option, force_option, write_outputs
 from pared.cli._table_options import column_options, read_options
 
 if TYPE_CHECKING:
@@ -60,7 +59,6 @@ def embed(
     paths = [out / name for name in _OUTPUTS]
     check_outputs(paths, [table], force)
 
-    from pared.cli._table_summary import plain
     from pared.table import ColumnOptions, read_table
 
     about_columns = colour or choosing != ColumnOptions()
@@ -73,10 +71,8 @@ def embed(
         embedded = _of_table(cells, choosing, colour, method or "pca", dimensions, neighbors)
 
     coordinates, model, quality, notes, _ = embedded.embedding
-    out.mkdir(parents=True, exist_ok=True)
     _write(embedded, *paths)
-    for note in notes:
-        click.echo(plain(f"Note: {note}"), err=True)
+    print_notes(notes)
     click.echo(f"{model.method} gave {len(coordinates):,} rows {dimensions} dimensions. {quality}")
     click.echo(f"Wrote {', '.join(map(str, paths))}.", err=True)
 
@@ -109,12 +105,11 @@ def _of_table(
 
 
 def _of_distances(table: Table, dimensions: int) -> Embedded:
-    from pared.cli._table_summary import describe_reading, plain
     from pared.embed import embed_distances
     from pared.report import Embedded
-    from pared.table import read_distances
+    from pared.table import describe_reading, read_distances
 
-    click.echo(plain(describe_reading(table, len(table.names))), err=True)
+    tell(describe_reading(table, len(table.names)))
     distances = read_distances(table)
     labels = [column.name for column in distances.columns]
     embedding = embed_distances(distances, dimensions)
@@ -133,14 +128,9 @@ def _write(
     frame = answer_frame(model, coordinates, with_coordinates=True)
     if embedded.labels:
         frame.insert_column(0, pl.Series("label", embedded.labels))
-    table, picture, report = csv_text(frame), embed_picture(embedded), embed_report(embedded)
-    with (
-        uninterrupted(),
-        replacing(csv_path) as csv_file,
-        replacing(svg_path) as svg_file,
-        replacing(html_path) as html_file,
-    ):
-        for file, text in [(csv_file, table), (svg_file, picture), (html_file, report)]:
-            file.write(text.encode())
-            file.flush()  # A full disk must show before the model is replaced.
-        model.save(model_path)
+    texts = {
+        csv_path: csv_text(frame),
+        svg_path: embed_picture(embedded),
+        html_path: embed_report(embedded),
+    }
+    write_outputs(model, model_path, {path: text.encode() for path, text in texts.items()})

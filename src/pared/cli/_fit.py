@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 import click
 
 from pared.cli._garbage import seldom_collecting
-from pared.cli._interrupts import quitting_at_once, uninterrupted
-from pared.cli._outputs import check_outputs, folder_option, force_option
+from pared.cli._interrupts import quitting_at_once
+from pared.cli._notes import print_notes
+from pared.cli._outputs import check_outputs, folder_option, force_option, write_outputs
 from pared.cli._table_options import column_options_with_target, read_options
 
 if TYPE_CHECKING:
-    from pared.compare import Comparison
     from pared.table import ColumnOptions, ReadOptions
 
 OUTPUTS = ("model.pared", "report.html", "result.json")
@@ -75,7 +75,6 @@ def fit(
     check_outputs(paths, [table], force)
 
     from pared._numeric import thread_limit
-    from pared.cli._result_summary import print_notes, print_result, showing_progress
     from pared.cli._table_summary import print_table_summary
     from pared.table import read_table, understand
 
@@ -84,10 +83,11 @@ def fit(
     print_table_summary(cells, dataset)
     del cells
 
+    from pared.cli._result_summary import print_result, showing_progress
     from pared.compare import compare
     from pared.report import fit_report, leak_warnings
 
-    print_notes("Warning", leak_warnings(dataset))
+    print_notes(leak_warnings(dataset), "Warning")
     with thread_limit(jobs), contextlib.ExitStack() as stack:
         progress = stack.enter_context(showing_progress("Comparing methods"))
         if scheduler is None:  # A cluster must first be told to let go of the rows.
@@ -101,23 +101,9 @@ def fit(
             progress=progress,
         )
         report = fit_report(dataset, comparison, source, reading, choosing)
-    _write(comparison, report, *paths)
-    print_notes("Note", (note for note in comparison.result.notes if note not in dataset.notes))
+    model_path, report_path, result_path = paths
+    others = {report_path: report.encode(), result_path: comparison.result.to_json()}
+    write_outputs(comparison.model, model_path, others)
+    print_notes(note for note in comparison.result.notes if note not in dataset.notes)
     print_result(comparison.result)
     click.echo("Wrote {}, {} and {}.".format(*paths), err=True)
-
-
-def _write(
-    comparison: Comparison, report: str, model_path: Path, report_path: Path, result_path: Path
-) -> None:
-    """Write all three files or none: each is whole before the first takes its place."""
-    from pared._atomic import replacing
-
-    model_path.parent.mkdir(parents=True, exist_ok=True)
-    texts = {report_path: report.encode(), result_path: comparison.result.to_json()}
-    with uninterrupted(), contextlib.ExitStack() as files:
-        for path, text in texts.items():
-            file = files.enter_context(replacing(path))
-            file.write(text)
-            file.flush()
-        comparison.model.save(model_path)

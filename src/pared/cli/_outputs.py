@@ -1,13 +1,20 @@
-"""Checking where results will go, before the work that makes them."""
+"""Where results go: checked before the work that makes them, and written together after it."""
+
+from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from pared._atomic import replacing_all
 from pared._errors import InputError
+from pared.cli._interrupts import uninterrupted
+
+if TYPE_CHECKING:
+    from pared.model import Model
 
 force_option = click.option("--force", is_flag=True, help="Replace existing output.")
 
@@ -38,3 +45,14 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path], force: bool) 
             raise InputError(
                 f"{folder} is not a folder that you can write to. Choose another --out."
             )
+
+
+def write_outputs(model: Model, model_path: Path, others: dict[Path, bytes]) -> None:
+    """Write a model and the files that describe it: all of them, or none."""
+    from pared.model._file import pack_record
+
+    model_path.parent.mkdir(parents=True, exist_ok=True)
+    with uninterrupted(), replacing_all([model_path, *others]) as [model_file, *files]:
+        pack_record(model, model_file, model_path)
+        for file, content in zip(files, others.values(), strict=True):
+            file.write(content)

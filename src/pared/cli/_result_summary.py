@@ -1,10 +1,7 @@
 """Showing a comparison: its progress, then the answer, the ranking and the leaderboard."""
 
-from __future__ import annotations
-
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
 
 from rich import box
 from rich.console import Console
@@ -13,9 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from pared.cli._table_summary import plain
-
-if TYPE_CHECKING:
-    from pared.compare import Result, Scored, Winner
+from pared.compare import Result, Scored, Winner
 
 _RANKING_ROWS = 15
 _BAR_WIDTH = 20
@@ -29,11 +24,6 @@ def showing_progress(label: str) -> Iterator[Callable[[int, int], None]]:
     with Progress(*columns, console=Console(stderr=True)) as progress:
         task = progress.add_task(label, total=None)
         yield lambda done, total: progress.update(task, completed=done, total=total)
-
-
-def print_notes(heading: str, notes: Iterable[str]) -> None:
-    for note in notes:
-        Console(stderr=True).print(Text.assemble(f"{heading}: ", plain(note)), soft_wrap=True)
 
 
 def print_result(result: Result) -> None:
@@ -82,27 +72,21 @@ def _ranking(result: Result) -> Table:
 
 
 def _leaderboard(result: Result) -> Table:
-    from pared.compare import Skipped
-
     table = _table("The best of each method, and the winner (cross-validated)")
     for heading in ("Method", "Size", "Learner", "Score", ""):
         table.add_column(heading, justify="right" if heading == "Size" else "left")
-    shown = set()
-    for candidate in result.candidates:
-        if isinstance(candidate, Skipped):
-            table.add_row(candidate.method, "", "", "skipped", plain(candidate.skipped))
-            continue
-        won = _identity(candidate) == _identity(result.winner)
-        if won or candidate.method not in shown:
-            table.add_row(
-                candidate.method,
-                f"{round(candidate.mean_size, 1):,g}",
-                _learner(candidate),
-                f"{candidate.score:.3f} ± {candidate.error:.3f}",
-                ", ".join(["winner"] * won + _shortcuts(candidate)),
-                style="bold" if won else None,
-            )
-        shown.add(candidate.method)
+    for candidate in result.leaders:
+        won = candidate is result.winning
+        table.add_row(
+            candidate.method,
+            f"{round(candidate.mean_size, 1):,g}",
+            _learner(candidate),
+            f"{candidate.score:.3f} ± {candidate.error:.3f}",
+            ", ".join(["winner"] * won + _shortcuts(candidate)),
+            style="bold" if won else None,
+        )
+    for skip in result.skipped:
+        table.add_row(skip.method, "", "", "skipped", plain(skip.skipped))
     table.caption = result.rule
     return table
 
@@ -125,10 +109,6 @@ def _table(title: str) -> Table:
         caption_justify="left",
         min_width=68,
     )
-
-
-def _identity(model: Scored | Winner) -> tuple[str, int, int | None]:
-    return model.method, model.size, model.n_neighbors
 
 
 def _learner(model: Scored | Winner) -> str:

@@ -17,7 +17,7 @@ from pared.compare._folds import Folds
 from pared.compare._method import Shape
 from pared.compare._plan import Effort
 from pared.compare._scoring import BalancedAccuracy, RSquared, Scoring
-from pared.compare._training import Training, sample_rows
+from pared.compare._training import Training
 from pared.table import Dataset
 
 # With fewer groups, or rows of a class, one fold holds too few of them to score on.
@@ -98,7 +98,7 @@ class Design:
     def map_rows(self) -> Ints:
         """Return a sample of the rows that a fit on any split gives coordinates to."""
         rows = self.folds.rows if self.nested else self.folds.outside(*self.judges)
-        return sample_rows(self.dataset, rows, _MAP_ROWS)
+        return self.dataset.sample_rows(rows, _MAP_ROWS)
 
     def training(self, split: Split) -> Training:
         """Return a split's training rows. Methods take a split in turn, and share its encoding."""
@@ -114,5 +114,5 @@ class Design:
 def _sample_each_fold(dataset: Dataset, folds: Folds, n_rows: int) -> Ints:
     taken = np.zeros(len(dataset.y), np.bool_)
     for rows in map(folds.inside, range(folds.count)):
-        taken[sample_rows(dataset, rows, math.ceil(len(rows) * n_rows / len(taken)))] = True
+        taken[dataset.sample_rows(rows, math.ceil(len(rows) * n_rows / len(taken)))] = True
     return folds.rows[taken[folds.rows]]

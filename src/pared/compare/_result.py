@@ -1,5 +1,7 @@
 """What a comparison found, as `result.json` holds it."""
 
+import operator
+
 import msgspec
 
 from pared.compare._choice import MOST_GIVEN_UP
@@ -66,10 +68,31 @@ class Result(msgspec.Struct, frozen=True):
     candidates: list[Scored | Skipped]
 
     @property
+    def scored(self) -> list[Scored]:
+        return [each for each in self.candidates if isinstance(each, Scored)]
+
+    @property
+    def skipped(self) -> list[Skipped]:
+        return [each for each in self.candidates if isinstance(each, Skipped)]
+
+    @property
+    def winning(self) -> Scored:
+        """The candidate that became `winner`."""
+        identity = operator.attrgetter("method", "size", "n_neighbors")
+        return next(each for each in self.scored if identity(each) == identity(self.winner))
+
+    @property
+    def leaders(self) -> list[Scored]:
+        """The best candidate of each method, and the winning one, best first."""
+        winning = self.winning
+        best = {each.method: each for each in reversed(self.scored)}
+        chosen = [each for each in self.scored if each is winning or each is best[each.method]]
+        return sorted(chosen, key=lambda each: (-each.score, each is not winning))
+
+    @property
     def plain(self) -> Scored | None:
         """The best candidate of `none`, if that was among the methods."""
-        scored = (each for each in self.candidates if isinstance(each, Scored))
-        return next((each for each in scored if each.method == "none"), None)
+        return next((each for each in self.scored if each.method == "none"), None)
 
     @property
     def rule(self) -> str:

@@ -13,22 +13,6 @@ from pared.compare._folds import NO_FOLD, Folds, deal
 from pared.selection import ReliefF
 from pared.table import Dataset, Encoder
 
-# A sample takes this many rows of every class before it takes rows in proportion.
-_RARE_CLASS_ROWS = 50
-
-
-def sample_rows(dataset: Dataset, shuffled_rows: Ints, n_rows: int) -> Ints:
-    """Return at most `n_rows` of the rows, still shuffled, without losing a rare class."""
-    if len(shuffled_rows) <= n_rows or not dataset.n_classes:
-        return shuffled_rows[:n_rows]
-    classes = dataset.y[shuffled_rows]
-    counts = np.bincount(classes)
-    place_in_class = np.argsort(np.argsort(classes, kind="stable"))
-    place_in_class -= (counts.cumsum() - counts)[classes]
-    turn = place_in_class - _RARE_CLASS_ROWS
-    turn = np.where(turn < 0, turn, turn / counts[classes])
-    return shuffled_rows[np.sort(np.argsort(turn, kind="stable")[:n_rows])]
-
 
 @dataclass(frozen=True)
 class Training:
@@ -60,7 +44,7 @@ class Training:
     def sample(self, n_rows: int) -> Self:
         if n_rows >= len(self.rows):
             return self
-        return replace(self, rows=sample_rows(self.dataset, self.rows, n_rows), whole=self)
+        return replace(self, rows=self.dataset.sample_rows(self.rows, n_rows), whole=self)
 
     def inner_splits(self) -> list[tuple[Ints, Ints]]:
         """Return a cross-validation within these rows, which keeps groups and copies together."""

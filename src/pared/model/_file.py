@@ -50,7 +50,13 @@ class _Manifest(msgspec.Struct):
 
 
 def write_record(record: Record, path: str | os.PathLike[str]) -> None:
-    """Write a model file atomically. Equal records give equal bytes."""
+    """Write a model file atomically."""
+    with replacing(path) as file:
+        pack_record(record, file, path)
+
+
+def pack_record(record: Record, file: BinaryIO, path: object) -> None:
+    """Write to a new, open file, which errors call `path`. Equal records give equal bytes."""
     arrays: dict[str, NDArray[Any]] = {}
 
     def name_array(array: NDArray[Any]) -> str:
@@ -60,13 +66,12 @@ def write_record(record: Record, path: str | os.PathLike[str]) -> None:
 
     model = msgspec.Raw(msgspec.json.encode(record, enc_hook=name_array))
     manifest = msgspec.json.encode(_Manifest(FORMAT, VERSION, model))
-    with replacing(path) as file:
-        with zipfile.ZipFile(file, "w") as archive:
-            archive.writestr(zipfile.ZipInfo(MANIFEST), manifest)
-            for name, array in arrays.items():
-                with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
-                    np.save(member, array, allow_pickle=False)
-        _check_size(archive, file.tell(), path)  # Never write what could not be opened.
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(MANIFEST), manifest)
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+    _check_size(archive, file.tell(), path)  # Never keep what could not be opened.
 
 
 def read_record(path: str | os.PathLike[str], kind: type[Stored]) -> Stored:

@@ -1,9 +1,14 @@
 """The Python that repeats a run. A user's text goes in through `repr`, so it stays a literal."""
 
-import dataclasses
+from __future__ import annotations
 
-from pared.compare import Result, Scored
+import dataclasses
+from typing import TYPE_CHECKING
+
 from pared.table import ColumnOptions, ReadOptions, Source
+
+if TYPE_CHECKING:
+    from pared.compare import Result
 
 _LINE_LENGTH = 72
 
@@ -13,11 +18,10 @@ def rebuilding_code(
 ) -> list[str]:
     """Return lines that leave the winner in `model`."""
     winner = result.winner
-    scored = (each for each in result.candidates if isinstance(each, Scored))
     settings = {
         "method": winner.method,
         "size": winner.size,
-        "largest_size": max(each.size for each in scored if each.method == winner.method),
+        "largest_size": max(each.size for each in result.scored if each.method == winner.method),
         "n_neighbors": winner.n_neighbors,
         "effort": result.effort,
         "seed": result.seed,

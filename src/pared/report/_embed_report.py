@@ -16,8 +16,15 @@ from pared.report._fidelity import fidelity, followed_columns
 from pared.report._labels import add_labels
 from pared.report._render import render, render_page
 from pared.report._scatter import scatter, true_to_scale
-from pared.table import ColumnOptions, Dataset, Distances, ReadOptions, Source
-from pared.table._description import describe_columns, describe_format
+from pared.table import (
+    ColumnOptions,
+    Dataset,
+    Distances,
+    ReadOptions,
+    Source,
+    describe_columns,
+    describe_format,
+)
 
 _MAX_POINTS = 10_000  # More would only cover each other.
 _MAX_SMALL_POINTS = 1_500

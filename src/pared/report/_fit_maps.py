@@ -1,13 +1,19 @@
 """The rows of a comparison in two dimensions."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from pared._numeric import Floats
-from pared.compare import Evidence
 from pared.report._chart import Axis, Chart
 from pared.report._colours import Key
 from pared.report._scatter import scatter
 from pared.table import Dataset
+
+if TYPE_CHECKING:
+    from pared.compare import Evidence
 
 _FEW_VALUES = 30
 

@@ -1,10 +1,12 @@
 """The page for `pared fit`."""
 
+from __future__ import annotations
+
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pared.compare import Comparison
 from pared.report._code import rebuilding_code
 from pared.report._colours import Colouring, key_for
 from pared.report._fit_maps import best_columns_map, method_maps
@@ -13,8 +15,17 @@ from pared.report._methods import leaderboard, size_curves
 from pared.report._mistakes import confusion, residuals
 from pared.report._paths import penalty_paths
 from pared.report._render import render_page
-from pared.table import ColumnOptions, Dataset, ReadOptions, Source
-from pared.table._description import describe_columns, describe_format
+from pared.table import (
+    ColumnOptions,
+    Dataset,
+    ReadOptions,
+    Source,
+    describe_columns,
+    describe_format,
+)
+
+if TYPE_CHECKING:  # `pared embed` uses this package too, and need not load every method.
+    from pared.compare import Comparison
 
 
 def fit_report(

@@ -9,7 +9,6 @@ For a numeric target this is close to one less Chatterjee's (2021) rank correlat
 import numpy as np
 
 from pared._numeric import Bools, Floats, Ints
-from pared.compare._training import sample_rows
 from pared.table import Dataset
 from pared.table._wording import argument, listed, quoted
 
@@ -54,7 +53,7 @@ def leaking_columns(dataset: Dataset) -> list[str]:
     """Return the names of the columns that give the target away, the plainest first."""
     n_rows = max(_MIN_ROWS, min(_MAX_ROWS, _MAX_CELLS // len(dataset.columns)))
     shuffled = np.random.default_rng(0).permutation(len(dataset.y))
-    roughness = _roughness(dataset, sample_rows(dataset, shuffled[: 50 * _MAX_ROWS], n_rows))
+    roughness = _roughness(dataset, dataset.sample_rows(shuffled[: 50 * _MAX_ROWS], n_rows))
     order = np.argsort(roughness, kind="stable")
     ranked = np.append(roughness[order], [1, 1])
     count = np.count_nonzero(ranked <= _SMOOTH)

@@ -1,12 +1,16 @@
 """How the methods fared: the leaderboard, and score against size."""
 
+from __future__ import annotations
+
 from collections import defaultdict
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from pared.compare import Result, Scored, Skipped
 from pared.report._chart import Axis, Chart, number
+
+if TYPE_CHECKING:
+    from pared.compare import Result, Scored
 
 _LEAST_SPAN = 0.02
 
@@ -20,21 +24,11 @@ class Leaderboard(NamedTuple):
 
 
 def leaderboard(result: Result) -> Leaderboard:
-    by_method, chosen = _by_method(result), result.winner
-    winner = next(
-        each
-        for each in by_method[chosen.method]
-        if (each.size, each.n_neighbors) == (chosen.size, chosen.n_neighbors)
-    )
-    entries = [candidates[0] for candidates in by_method.values()]
-    entries += [winner] * (winner not in entries)
-    entries.sort(key=lambda each: (-each.score, each is not winner))
-    skipped = defaultdict(list)
-    for each in result.candidates:
-        if isinstance(each, Skipped):
-            skipped[each.skipped].append(each.method)
+    entries, skipped = result.leaders, defaultdict(list)
+    for skip in result.skipped:
+        skipped[skip.skipped].append(skip.method)
     axis = _score_axis([score for each in entries for score in each.fold_scores])
-    return Leaderboard(entries, winner, axis, skipped, sum(map(len, by_method.values())))
+    return Leaderboard(entries, result.winning, axis, skipped, len(result.scored))
 
 
 def size_curves(result: Result, winner: Scored) -> dict[str, Chart]:
@@ -61,9 +55,8 @@ def size_curves(result: Result, winner: Scored) -> dict[str, Chart]:
 def _by_method(result: Result) -> dict[str, list[Scored]]:
     """Return each method's candidates, best first."""
     by_method = defaultdict(list)
-    for each in result.candidates:
-        if isinstance(each, Scored):
-            by_method[each.method].append(each)
+    for each in result.scored:
+        by_method[each.method].append(each)
     return by_method
 
 

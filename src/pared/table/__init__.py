@@ -7,7 +7,8 @@ reads another table's cells the same way, and an `Encoder` makes a matrix of eit
 from pared.table._column import Column, Target
 from pared.table._companions import row_labels, split_column
 from pared.table._csv_text import csv_text
-from pared.table._dataset import Dataset, understand
+from pared.table._dataset import Dataset
+from pared.table._description import describe_columns, describe_format, describe_reading
 from pared.table._distances import Distances, read_distances
 from pared.table._encoder import Encoder
 from pared.table._frame_values import read_frame
@@ -17,6 +18,7 @@ from pared.table._read import read_table, stream_table
 from pared.table._remarks import Remarks
 from pared.table._rows import Cell, RowError, RowReader
 from pared.table._table import Source, Table, TableError
+from pared.table._understand import understand
 from pared.table._values import Readout, read_values
 
 __all__ = [
@@ -36,6 +38,9 @@ __all__ = [
     "TableError",
     "Target",
     "csv_text",
+    "describe_columns",
+    "describe_format",
+    "describe_reading",
     "read_distances",
     "read_frame",
     "read_table",

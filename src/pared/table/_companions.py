@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from pared.table._dataset import Dataset, understand
+from pared.table._dataset import Dataset
 from pared.table._names import NameFinder
 from pared.table._options import ColumnOptions
 from pared.table._stacks import stacked_text
 from pared.table._table import Table, TableError
+from pared.table._understand import understand
 from pared.table._wording import quoted
 
 

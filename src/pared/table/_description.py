@@ -7,13 +7,19 @@ import numpy as np
 
 from pared.table._column import Column, Target
 from pared.table._dataset import Dataset
-from pared.table._table import Source
+from pared.table._table import Source, Table
 from pared.table._wording import shortened
 
 _SHOWN_COLUMNS = 100
 _SHOWN_OF_MANY = 8
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 _KINDS = {"number": "Numbers", "category": "Categories", "date": "Dates", "time": "Times"}
+
+
+def describe_reading(table: Table, n_columns: int | None = None) -> str:
+    """Return one sentence on how a file was read. With `n_columns` it gives the shape too."""
+    shape = "" if n_columns is None else f": {len(table):,} rows, {n_columns:,} columns"
+    return f"Read {table.source.name} ({describe_format(table.source)}){shape}."
 
 
 def describe_format(source: Source) -> str:
