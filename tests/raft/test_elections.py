@@ -256,7 +256,7 @@ def test_entry_of_an_earlier_term_is_not_committed_by_counting_replicas():
     cluster.isolate("b")
     cluster.run(1)
     cluster.crash("b")
-    cluster.run(1)
+    cluster.run_until(lambda: not cluster["a"].is_leader)
     cluster.network.heal()
     elect(cluster, "a", unheard=True)
 

@@ -102,6 +102,7 @@ def test_change_waits_for_a_newcomer_which_meanwhile_has_no_vote():
 
 def test_newcomer_that_never_comes_fails_the_change_and_harms_nothing():
     cluster = led_by_a(spares=2)
+    cluster.run(1)  # The last acknowledgements are on their way.
     before = cluster["a"].replica.status()
     cluster.crash("e")
 

@@ -4,12 +4,14 @@ import msgspec
 import pytest
 
 from pared.raft.core import Append, InstallSnapshot, Message, SnapshotReply
+from pared.raft.core._log import SMALL_BATCH_BYTES
 from pared.raft.replica import (
     Busy,
     CloseSession,
     Commands,
     OpenSession,
     Queries,
+    Replica,
     SessionOpened,
     StoppedError,
 )
@@ -73,6 +75,84 @@ def test_entries_stream_ahead_of_replies_as_far_as_the_window():
     log = state(cluster, "c").log
     assert 500 <= log.bytes_between(start, log.last_index) < 600
     cluster.settle()
+
+
+def with_a_spare_follower():
+    """Return a leader that has just committed without "c", and its acknowledger "b"."""
+    cluster = led_by_a()
+    cluster.run(1)
+    leader, follower = cluster["a"].replica, cluster["b"].replica
+    leader.submit("first", OpenSession())
+    work = leader.flush()
+    finish(leader, work.jobs)
+    follower.receive(work.messages[0])
+    finish(follower, follower.flush().jobs)
+    leader.receive(*follower.flush().messages)
+    assert [ticket for ticket, _ in leader.flush().replies] == ["first"]
+    return leader, follower
+
+
+def recipients_of_entries(work):
+    return {it.recipient.id: len(it.body.entries) for it in work.messages if it.body.entries}
+
+
+@pytest.mark.parametrize(
+    "release",
+    [Replica.tick, lambda leader: leader.submit("read", Queries([]))],
+    ids=["tick", "read"],
+)
+def test_small_entries_gather_for_a_follower_that_the_quorum_did_without(release):
+    leader, _ = with_a_spare_follower()
+    for ticket in range(3):
+        leader.submit(ticket, OpenSession())
+        assert recipients_of_entries(leader.flush()) == {"b": 1}
+
+    release(leader)
+
+    assert recipients_of_entries(leader.flush()) == {"c": 3}
+
+
+def test_large_entry_goes_to_every_follower_at_once():
+    leader, _ = with_a_spare_follower()
+
+    leader.submit("large", Commands(1, 0, 0, [bytes(SMALL_BATCH_BYTES)]))
+
+    assert recipients_of_entries(leader.flush()) == {"b": 1, "c": 1}
+
+
+@pytest.mark.parametrize("slow", ["b", "c"])
+def test_spare_follower_takes_the_place_of_one_that_stalls(slow):
+    cluster = led_by_a()
+    cluster[{"b": "c", "c": "b"}[slow]].stall("log")
+    cluster.commit(b"makes the other one spare")
+    cluster.heal()
+    cluster[slow].stall("log")
+    cluster.commit(b"waits for a tick")
+    start = cluster.world.now_ticks
+
+    for _ in range(20):
+        cluster.commit(b"waits for none")
+
+    assert cluster.world.now_ticks - start < 20 * 0.7
+    cluster.settle()
+
+
+def test_follower_acknowledges_before_it_applies():
+    leader, follower = with_a_spare_follower()
+    for ticket in range(2):
+        leader.submit(ticket, Commands(1, 1 + ticket, 1, [bytes(SMALL_BATCH_BYTES)]))
+        work = leader.flush()
+        finish(leader, work.jobs)
+        applied_index = follower.status().applied_index
+        follower.receive(work.messages[0])
+        finish(follower, follower.flush().jobs)
+        answer = follower.flush()
+        leader.receive(*answer.messages)
+        leader.flush()
+
+    assert (follower.status().applied_index, answer.has_more) == (applied_index, True)
+    follower.flush()
+    assert follower.status().applied_index == leader.status().commit_index - 1
 
 
 def test_divergent_log_is_repaired_in_a_few_messages():

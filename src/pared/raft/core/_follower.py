@@ -1,6 +1,7 @@
 """The receiving end of log replication (§5.3)."""
 
 from pared.raft.core._configuration import Peer
+from pared.raft.core._log import SMALL_BATCH_BYTES
 from pared.raft.core._messages import Append, AppendRefusal, AppendReply
 from pared.raft.core._state import State
 
@@ -17,6 +18,7 @@ class Follower:
         self._round = 0
         self._matched_index = 0
         self._reported_index = 0
+        self._commit_index = 0  # Acted on after the next reply, which applying would hold up.
         self._owes_reply = False
 
     def on_append(self, leader: Peer, append: Append) -> None:
@@ -27,7 +29,9 @@ class Follower:
             return
         state.log.merge(append.entries, state.commit_index)
         self._matched_index = max(self._matched_index, append.previous_index + len(append.entries))
-        state.commit(min(append.commit_index, self._matched_index))
+        if not self._can_put_off_applying(append):
+            committed = min(append.commit_index, self._matched_index)
+            self._commit_index = max(self._commit_index, committed)
         self._owes_reply |= not append.entries
 
     def on_snapshot_covered(self, index: int) -> None:
@@ -46,6 +50,14 @@ class Follower:
             state.send(state.leader, AppendReply(self._round, self._matched_index, synced_index))
             self._reported_index = synced_index
             self._owes_reply = False
+            state.commit(self._commit_index)
+
+    def _can_put_off_applying(self, append: Append) -> bool:
+        """The leader awaits our sync of new entries, and a heartbeat will repeat the rest."""
+        if not append.entries or append.commit_index > append.previous_index:
+            return False
+        state = self._state
+        return state.log.bytes_between(state.commit_index, append.commit_index) < SMALL_BATCH_BYTES
 
     def _synced_index(self) -> int:
         return min(self._matched_index, self._state.log.synced_index)

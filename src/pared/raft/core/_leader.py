@@ -78,8 +78,9 @@ class Leader:
     def _advance_commit(self) -> None:
         index = self.replication.replicated_index()
         # An earlier term's entry can be on a majority and still be overwritten (Figure 8).
-        if index >= self._first_index:
+        if index >= self._first_index and index > self._state.commit_index:
             self._state.commit(index)
+            self.replication.spare_those_below(index)
 
     def _leave_if_removed(self) -> None:
         is_voter = self._state.me.id in self._state.log.configuration.voters

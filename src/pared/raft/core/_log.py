@@ -11,6 +11,9 @@ from pared.raft.core._records import Entry
 # Counted for every entry, so that limits in bytes also bound the number of entries.
 ENTRY_OVERHEAD_BYTES = 32
 
+# Below this, the fixed cost of handling entries dominates, so those that nobody awaits gather.
+SMALL_BATCH_BYTES = 4096
+
 
 class Log:
     """The entries after `start_index`. All before them are committed, and in a snapshot."""

@@ -1,6 +1,7 @@
 """The sending end of log replication (§5.3), pipelined (thesis §10.2.2)."""
 
 from pared.raft.core._configuration import Peer
+from pared.raft.core._log import SMALL_BATCH_BYTES
 from pared.raft.core._messages import Append, AppendRefusal, AppendReply
 from pared.raft.core._snapshots import SnapshotSender
 from pared.raft.core._state import State
@@ -11,6 +12,13 @@ class Progress:
 
     It streams entries without waiting, as far as `max_inflight_bytes` beyond what the follower
     has synced. After a refusal it probes with empty messages until it finds where the logs agree.
+
+    Attributes
+    ----------
+    is_spare
+        Set when the last commit was made without this follower. Small entries then gather for it
+        until the next tick, so a run of lone writes costs only a quorum a sync each. If it answers
+        that batch before another follower does, it takes that one's place.
     """
 
     def __init__(self, state: State, peer: Peer, first_round: int) -> None:
@@ -21,6 +29,7 @@ class Progress:
         self.match_index = 0
         self.next_index = state.log.last_index  # Most followers lack only a new leader's no-op.
         self.is_probing = False
+        self.is_spare = False
         self.snapshot_sender = SnapshotSender(state)
 
     @property
@@ -49,6 +58,8 @@ class Progress:
 
     def send_entries(self, current_round: int) -> None:
         state, log, settings = self._state, self._state.log, self._state.settings
+        if self.is_spare and self._unsent_bytes() < SMALL_BATCH_BYTES:
+            return
         while not self.is_probing and log.start_index < self.next_index <= log.last_index:
             previous = self.next_index - 1
             if log.bytes_between(self.match_index, previous) >= settings.max_inflight_bytes:
@@ -66,3 +77,7 @@ class Progress:
         previous = max(self.next_index - 1, state.log.start_index)
         term = state.log.term_at(previous)
         state.send(self.peer, Append(current_round, previous, term, [], state.commit_index))
+
+    def _unsent_bytes(self) -> int:
+        log = self._state.log
+        return log.bytes_between(self.next_index - 1, log.last_index)

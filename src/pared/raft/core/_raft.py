@@ -131,15 +131,15 @@ class Raft:
         is_vote_synced = state.is_vote_synced
         if state.is_refounded and is_vote_synced:  # Only now would a restart remember.
             raise RefoundedError(state.me.id)
-        if leadership is None:
-            self._follower.flush()
-        else:
+        if leadership is not None:
             ready.chunks_to_send = leadership.flush()
             ready.change_result = leadership.membership.take_result()
         if self.can_apply:
             ready.committed = state.take_committed()
             if leadership is not None:
                 ready.reads = leadership.reads.take_answerable()
+        if leadership is None:
+            self._follower.flush()
         if is_vote_synced:
             ready.chunk_to_store = self._receiver.take_chunk()
         if leadership is not None and leadership.must_step_down:

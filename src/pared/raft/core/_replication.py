@@ -46,6 +46,10 @@ class Replication:
         matches[self._state.me.id] = self._state.log.synced_index
         return agreed(self._state.log.configuration.voter_sets, matches)
 
+    def spare_those_below(self, committed_index: int) -> None:
+        for follower in self.followers.values():
+            follower.is_spare = follower.match_index < committed_index
+
     def is_live(self, follower: Progress) -> bool:
         return follower.round > self._live_round
 
@@ -76,6 +80,7 @@ class Replication:
         """Return False once an election timeout passes without word of a quorum (thesis §6.2)."""
         settings = self._state.settings
         for follower in self.followers.values():
+            follower.is_spare = False
             follower.snapshot_sender.tick()
         self._round_ticks += 1
         self._is_round_due |= self._round_ticks >= settings.heartbeat_ticks
@@ -91,6 +96,7 @@ class Replication:
             self._is_round_due, self._round_ticks = False, 0
             self.round += 1
             for follower in self.followers.values():
+                follower.is_spare = False  # It may be waiting to serve a read.
                 follower.send_heartbeat(self.round)
 
     def send_entries(self) -> list[ChunkRequest]:

@@ -34,7 +34,7 @@ class Settings:
     snapshot_bytes
         A snapshot is taken when the log passes this size and twice that of the last snapshot.
     segment_bytes
-        A log file is closed when it passes this size.
+        A log file is closed at about this size.
     chunk_bytes
         Snapshots are checksummed and sent in pieces of this size.
     session_idle_ticks, max_sessions, max_session_bytes

@@ -1,8 +1,9 @@
 """A node's options, and the replica that they and its data directory make."""
 
+import math
 import random
 import ssl
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pared._errors import InputError
 from pared.raft._machine import StateMachine
@@ -56,7 +57,10 @@ class Setup:
         if holds_backup(disk):
             unpack_backup(disk, machine.kind, self._founders(address), self.settings)
         chance = random.SystemRandom()
-        storage = Storage(disk, self.id, None, self.settings, chance, pacer)
+        # Servers log the same bytes, and a majority should not stop to begin a new file at once.
+        segment_bytes = math.ceil(self.settings.segment_bytes * chance.uniform(0.9, 1))
+        staggered = replace(self.settings, segment_bytes=segment_bytes)
+        storage = Storage(disk, self.id, None, staggered, chance, pacer)
         check_kind(storage, machine.kind, self.data)
         replica: Replica[OnReply] = Replica(storage, machine, self.settings, chance)
         founders = self._founders(address) if replica.status().last_index == 0 else {}

@@ -9,21 +9,21 @@ from pared.raft.storage._errors import DamagedError, StorageError
 VERSION = 1
 PARTIAL = ".raft-partial"
 
-_CHECKSUM = struct.Struct("<I")
+CHECKSUM = struct.Struct("<I")
 _PREAMBLE = struct.Struct("<8sI")
-CHECKSUM_BYTES = _CHECKSUM.size
+CHECKSUM_BYTES = CHECKSUM.size
 PREAMBLE_BYTES = _PREAMBLE.size + CHECKSUM_BYTES
 
 
 def checksummed(data: bytes) -> bytes:
-    return data + _CHECKSUM.pack(zlib.crc32(data))
+    return data + CHECKSUM.pack(zlib.crc32(data))
 
 
 def read_checksummed(disk: Disk, name: str, offset: int, size: int) -> bytes:
     """Return `size` bytes, having compared them with the checksum that follows."""
     stored = disk.read(name, offset, size + CHECKSUM_BYTES)
     data = stored[:size]
-    if stored[size:] != _CHECKSUM.pack(zlib.crc32(data)):
+    if stored[size:] != CHECKSUM.pack(zlib.crc32(data)):
         raise DamagedError(disk.path(name), offset, "the data there fails its checksum")
     return data
 

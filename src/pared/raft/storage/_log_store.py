@@ -16,6 +16,7 @@ MAX_REMOVALS_PER_WRITE = 2
 
 # A segment is filled with zeros ahead of its frames, this share of its full size at a time.
 _SPARE_SHARE = 16
+_MAX_SPARE_BYTES = 256 << 10  # A megabyte holds up a write for milliseconds.
 
 
 class _Opening(msgspec.Struct, frozen=True, array_like=True):
@@ -38,6 +39,7 @@ class LogStore:
         self._disk = disk
         self._incarnation = incarnation
         self._segment_bytes = segment_bytes
+        self._spare_bytes = min(segment_bytes // _SPARE_SHARE, _MAX_SPARE_BYTES)
         self._segments: deque[Segment] = deque()
         self._highest_index: dict[int, int] = {}  # Ever written, by segment number.
         self._last_index = 0
@@ -68,7 +70,7 @@ class LogStore:
     def write(self, write: Write) -> None:
         """Make `write` durable, with one sync. After an error, the store must not be used."""
         segment = self._segments[-1]
-        segment.append(_encode(write), self._segment_bytes // _SPARE_SHARE)
+        segment.append(_encode(write), self._spare_bytes)
         self._note(segment, write)
         if segment.end >= self._segment_bytes:
             self._start_segment(Write(write.hard_state, write.snapshot_index, False, []))

@@ -14,7 +14,7 @@ from pared.raft.core import Configuration, InstallSnapshot, Snapshot
 from pared.raft.storage import _files
 from pared.raft.storage._disk import Disk
 from pared.raft.storage._errors import DamagedError
-from pared.raft.storage._files import CHECKSUM_BYTES, PARTIAL, PREAMBLE_BYTES
+from pared.raft.storage._files import CHECKSUM, CHECKSUM_BYTES, PARTIAL, PREAMBLE_BYTES
 
 SUFFIX = ".snapshot"
 
@@ -53,8 +53,7 @@ class SnapshotStore:
     ) -> Snapshot:
         writer = _Writer(self._disk, "own" + PARTIAL, self._block_bytes)
         for piece in self._pace(pieces, False):
-            writer.write(_LENGTH.pack(len(piece)))
-            writer.write(piece)
+            writer.write(_LENGTH.pack(len(piece)) + piece)
         snapshot = Snapshot(index, term, configuration, writer.size_bytes, writer.checksum)
         writer.finish(snapshot)
         return snapshot
@@ -97,26 +96,31 @@ class _Writer:
         self._disk = disk
         self._name = name
         self._block_bytes = block_bytes
-        self._buffer = bytearray()
+        self._block_checksum = 0
         self._offset = self._synced_offset = 0
         self.size_bytes = 0
         self.checksum = 0
         self._append(_files.preamble(_MAGIC))
 
     def write(self, data: bytes) -> None:
-        self.size_bytes += len(data)
+        """Write at once: a whole block in one call would keep a core for milliseconds."""
         self.checksum = zlib.crc32(data, self.checksum)
-        self._buffer += data
-        while len(self._buffer) >= self._block_bytes:
-            self._write_block()
+        rest = memoryview(data)
+        while part := bytes(rest[: self._block_bytes - self.size_bytes % self._block_bytes]):
+            rest = rest[len(part) :]
+            self._append(part)
+            self.size_bytes += len(part)
+            self._block_checksum = zlib.crc32(part, self._block_checksum)
+            if self.size_bytes % self._block_bytes == 0:
+                self._end_block()
 
     def finish(self, snapshot: Snapshot) -> None:
         """Publish the file, and remove the snapshots that it replaces."""
         disk = self._disk
         if self.checksum != snapshot.checksum:
             raise DamagedError(disk.path(self._name), 0, "the snapshot fails its leader's checksum")
-        if self._buffer:
-            self._write_block()
+        if self.size_bytes % self._block_bytes:
+            self._end_block()
         description = msgspec.msgpack.encode(snapshot)
         trailer = _TRAILER.pack(self._block_bytes, len(description))
         self._append(_files.checksummed(description) + _files.checksummed(trailer))
@@ -125,9 +129,9 @@ class _Writer:
         for index in _files.numbers(disk, SUFFIX)[:-1]:
             disk.remove(_files.numbered_name(index, SUFFIX))
 
-    def _write_block(self) -> None:
-        self._append(_files.checksummed(bytes(self._buffer[: self._block_bytes])))
-        del self._buffer[: self._block_bytes]
+    def _end_block(self) -> None:
+        self._append(CHECKSUM.pack(self._block_checksum))
+        self._block_checksum = 0
 
     def _append(self, data: bytes) -> None:
         self._disk.write(self._name, self._offset, data)
