@@ -87,13 +87,28 @@ def least_l1(shape, form, nonzeros):
 
 def greedy(shape, form, nonzeros):
     A, y = system(shape, form, nonzeros)
-    peer = partial(linear_model.orthogonal_mp, A, y, n_nonzero_coefs=nonzeros)
+    peer = partial(linear_model.orthogonal_mp, A, y, n_nonzero_coefs=nonzeros, precompute="auto")
     return lambda: pared.sparse.matching_pursuit(A, y, nonzeros).coef, peer
+
+
+def coherences(shape, form):
+    """No library has it, so the peer is NumPy with no checks."""
+    A = table(*shape, form)
+
+    def peer():
+        units = A / np.linalg.norm(A, axis=0)
+        cosines = np.abs(units.T @ units)
+        np.fill_diagonal(cosines, 0)
+        return cosines.max()
+
+    return partial(pared.sparse.mutual_coherence, A), peer
 
 
 CODED = [
     ((1, 64), "float64", 256),
+    ((10, 64), "float64", 2000),
     ((150, 20), "float64", 30),
+    ((2000, 30), "integers", 60),
     ((100_000, 3), "float64", 6),
     ((5000, 64), "float32", 128),
     ((150, 20_000), "float64", 50),
@@ -123,6 +138,8 @@ CASES = [
         partial(close, tolerance=0.05),
         ((1, 64), "float64", {"atoms": 30}),
         ((1, 30), "frame", {"atoms": 20}),
+        ((1, 20_000), "float64", {"atoms": 10}),
+        ((5000, 3), "float64", {"atoms": 2}),
     ),
     *cases(
         "basis_pursuit",
@@ -140,5 +157,8 @@ CASES = [
         ((50, 200), "float64", {"nonzeros": 20}),
         ((150, 20_000), "float64", {"nonzeros": 5}),
         ((100_000, 20), "float64", {"nonzeros": 10}),
+        ((100_000, 3), "float64", {"nonzeros": 2}),
+        ((5000, 200), "float64", {"nonzeros": 50, "threads": 1}),
     ),
+    *cases("mutual_coherence", coherences, close, ((20, 60), "float64"), ((150, 3000), "float64")),
 ]

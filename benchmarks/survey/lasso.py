@@ -73,7 +73,11 @@ CASES = [
         ((5000, 1000), "uncorrelated", TINY_ALPHA),
         ((5000, 1000), "uncorrelated float32", TINY_ALPHA),
         ((150, 20_000), "float64", {"share": 0.3}),
+        ((150, 20_000), "float32", {"share": 0.9, "threads": 1}),
+        ((2000, 50), "ties"),
+        ((150, 500), "sparse", {"share": 0.1}),
         ((5000, 2000), "sparse"),
+        ((100_000, 20), "sparse"),
     ),
     *cases(
         "Lasso.predict",
@@ -81,6 +85,9 @@ CASES = [
         partial(close, tolerance=0.05),
         ((1, 30), "float64"),
         ((1, 30), "frame"),
+        ((1, 2000), "sparse"),
+        ((150, 20_000), "float64"),
+        ((100_000, 3), "float64"),
         ((100_000, 50), "float32"),
         ((100_000, 50), "integers"),
         ((5000, 2000), "sparse"),
@@ -93,6 +100,7 @@ CASES = [
         ((100_000, 3), "float64"),
         ((60, 2000), "uncorrelated", {"threads": 1}),
         ((2000, 100), "sparse"),
+        ((2000, 30), "frame"),
     ),
     *cases(
         "lasso_path",
@@ -101,6 +109,8 @@ CASES = [
         ((150, 3), "float64"),
         ((50_000, 50), "float32"),
         ((2000, 500), "uncorrelated"),
+        ((500, 300), "sparse"),
+        ((2000, 800), "sparse"),
     ),
     *cases(
         "ridge_path",

@@ -75,6 +75,14 @@ def test_partial_fit_goes_on_from_fit_and_leaves_earlier_results_alone():
     assert not np.array_equal(model.components_, saved)
 
 
+def test_transform_follows_atoms_that_were_edited_in_place():
+    X, _ = planted(n_rows=100)
+    model = DictionaryLearning(8, alpha=0.1, random_state=0).partial_fit(X)
+    model.transform(X)
+    model.components_[0] = X[0]
+    assert_allclose(model.transform(X), sparse_encode(X, model.components_, "omp"))
+
+
 def test_dead_and_repeated_atoms_are_replaced():
     X, atoms = planted(n_atoms=20)
     X, atoms = np.pad(X, [(0, 0), (0, 1)]), np.pad(atoms, [(0, 0), (0, 1)])

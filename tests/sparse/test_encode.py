@@ -185,6 +185,17 @@ def test_format_threads_and_memory_order_change_nothing(algorithm):
     assert_array_equal(sparse.toarray(), dense)
 
 
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("n_rows", [1, 30])
+def test_a_few_rows_get_the_codes_that_they_get_among_many(algorithm, n_rows):
+    X, atoms = problem(n_rows=200, n_atoms=1300)
+    atoms *= np.geomspace(0.5, 2, len(atoms))[:, None]
+    atoms[5], atoms[7] = 0, atoms[-1]
+    options = {"alpha": 0.5, "n_nonzero_coefs": 6}
+    expected = sparse_encode(X, atoms, algorithm, **options)[:n_rows]
+    assert_allclose(sparse_encode(X[:n_rows], atoms, algorithm, **options), expected, atol=1e-10)
+
+
 def test_float32_rows_get_the_float64_codes_rounded():
     X, atoms = (each.astype(np.float32) for each in problem())
     exact = sparse_encode(X.astype(float), atoms.astype(float))
@@ -200,6 +211,7 @@ def test_float32_rows_get_the_float64_codes_rounded():
         ([[1, 2]], [[np.inf, 2]], {}, "dictionary contains infinity"),
         ([[1, 1e200]], [[1, 2]], {}, "too large"),
         ([[1, 2]], [[1, 2]], {"algorithm": "best"}, "algorithm must be one of"),
+        ([[1, 2]], [[1, 2]], {"n_jobs": 0}, "n_jobs must be"),
         ([[1, 2]], [[1, 2]], {"alpha": -1}, "alpha must be"),
         ([[1, 2]], [[1, 2]], {"algorithm": "omp", "n_nonzero_coefs": 0}, "n_nonzero_coefs must"),
         ([[1, 2]], [[1, 2]], {"algorithm": "omp", "positive": True}, "Positive codes need"),
@@ -208,6 +220,12 @@ def test_float32_rows_get_the_float64_codes_rounded():
 def test_bad_input_is_named(X, atoms, options, message):
     with pytest.raises(ValueError, match=message):
         sparse_encode(X, atoms, **options)
+
+
+def test_a_few_greedy_codes_need_no_whole_gram_matrix():
+    X, atoms = problem(n_rows=2, n_columns=3, n_atoms=500_000)
+    codes = sparse_encode(X, atoms, "omp", n_nonzero_coefs=3, sparse_output=True)
+    assert_allclose(codes @ atoms, X)
 
 
 def test_a_dictionary_too_large_for_its_gram_matrix_is_refused():

@@ -45,6 +45,12 @@ def test_many_targets_are_each_fitted_as_if_alone():
         np.testing.assert_allclose(together.coef_[target], Lasso(0.1).fit(X, Y[:, target]).coef_)
 
 
+def test_many_rows_of_another_dtype_are_predicted_in_order():
+    X, y = regression(0, 9000, 40)
+    model, whole = Lasso(0.01).fit(X, np.column_stack([y, -y])), (10 * X).astype(int)
+    np.testing.assert_allclose(model.predict(whole), whole @ model.coef_.T + model.intercept_)
+
+
 def test_keeps_the_estimator_contract():
     assert_keeps_contract(Lasso(alpha=0.01, tol=1e-12))
 

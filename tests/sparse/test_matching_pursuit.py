@@ -41,6 +41,25 @@ def test_a_large_array_tells_apart_atoms_that_single_precision_cannot(field):
     assert_allclose(matching_pursuit(A, y, 20).coef, obvious_pursuit(A, y, 20), rtol=1e-7)
 
 
+@pytest.mark.parametrize("likeness", [0, 3, 1e4])
+def test_a_tall_array_agrees_with_the_obvious_loop_however_alike_its_atoms_are(likeness):
+    A, _, y = planted(0, 4000, 20, 20)
+    A = (A + likeness * A[:, :1]) * np.logspace(-3, 3, 20)
+    y += np.cos(np.arange(4000))
+    expected = obvious_pursuit(A, y, 8)
+    recovery = matching_pursuit(A, y, 8)
+    assert_allclose(recovery.coef, expected, rtol=1e-7)
+    assert_allclose(matching_pursuit(A, y, noise=1.000001 * recovery.residual).coef, recovery.coef)
+
+
+@pytest.mark.parametrize("extra", [lambda A: A[:, :0], lambda A: A[:, :1], lambda A: 0 * A[:, :1]])
+def test_a_tall_array_gets_no_atoms_beyond_those_that_fit(extra):
+    A, coef, y = planted(0, 4000, 20, 3)
+    found = matching_pursuit(np.hstack([A, extra(A)]), y).coef
+    assert np.count_nonzero(found) == 3
+    assert_allclose(found[:20], coef, rtol=1e-12)
+
+
 def test_it_stops_as_soon_as_the_residual_is_within_the_noise():
     A, _, y = planted(0, 30, 80, 30)
     recovery = matching_pursuit(A, y, noise=5.0)

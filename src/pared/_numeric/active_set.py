@@ -66,12 +66,13 @@ def advance(active: ActiveSet, size: int, leaving: int, step: float) -> int:
 
 @kernel(inline=True)
 def admit(
-    gram: Floats, column: int, square: float, excess: float, active: ActiveSet, size: int
+    products: Floats, column: int, square: float, excess: float, active: ActiveSet, size: int
 ) -> tuple[int, bool]:
     """Grow a column's coefficient until its correlation has lost the signed `excess`.
 
-    `square` is its squared length. The members move so that their own correlations hold. A column
-    in their span loses none that way, so it grows until it has replaced one of them.
+    `products` is its row of the Gram matrix, and `square` its squared length. The members move so
+    that their own correlations hold. A column in their span loses none that way, so it grows until
+    it has replaced one of them.
 
     The column is left in the place after the members that remain. Returns their number, and
     whether it can join them: it cannot if it is still all but in their span.
@@ -80,7 +81,7 @@ def admit(
     sign, excess, grown = math.copysign(1.0, excess), abs(excess), 0.0
     while True:
         for i in range(size):
-            direction[i] = gram[column, members[i]]
+            direction[i] = products[members[i]]
         outside = stage_column(factor, size, direction, square)
         if size == len(members) - 1:
             outside = 0.0

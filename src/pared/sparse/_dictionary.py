@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
-from pared._estimator import MapTransformer, check_count, check_number, random_generator
+from pared._estimator import MapTransformer, check_count, check_jobs, check_number, random_generator
 from pared._maps._sparse_code import SparseCodeMap
 from pared._numeric import require_memory, single_threaded_blas
 from pared._numeric.coding import Rule
@@ -173,14 +173,21 @@ class DictionaryLearning(MapTransformer):
 
     @property
     def map_(self) -> SparseCodeMap:  # type: ignore[override]
-        """Follows the parameters of `transform`, which need no new fit."""
+        """Follows `components_` and the parameters of `transform`, which need no new fit."""
         atoms, kept = self.components_, self._map
         rule, split_sign = self._transform_rule(atoms.shape[1]), bool(self.split_sign)
-        is_current = kept.atoms is atoms and (kept.rule, kept.split_sign) == (rule, split_sign)
-        return kept if is_current else SparseCodeMap(atoms, split_sign, *rule)
+        if (kept.rule, kept.split_sign) == (rule, split_sign) and np.array_equal(kept.atoms, atoms):
+            return kept
+        return self._new_map()
+
+    def _new_map(self) -> SparseCodeMap:
+        """A map keeps what it derives from its atoms, so it needs a copy that nobody edits."""
+        atoms = np.array(self.components_, np.float64)
+        return SparseCodeMap(atoms, bool(self.split_sign), *self._transform_rule(atoms.shape[1]))
 
     def _fitting_rule(self) -> Rule:
         rule = Rule("lasso", check_number(self.alpha, "alpha"), bool(self.positive_code))
+        check_jobs(self.n_jobs)
         self._transform_rule(self.n_features_in_)  # A mistake in it should not wait for the fit.
         return rule
 
@@ -216,11 +223,9 @@ class DictionaryLearning(MapTransformer):
 
     def _keep(self, learner: Learner) -> None:
         self._learner = learner
-        self.components_ = atoms = learner.atoms.copy()
-        self.n_components_, self.n_steps_ = len(atoms), learner.n_steps
-        self._map = SparseCodeMap(
-            atoms, bool(self.split_sign), *self._transform_rule(atoms.shape[1])
-        )
+        self.components_ = learner.atoms.copy()
+        self.n_components_, self.n_steps_ = len(learner.atoms), learner.n_steps
+        self._map = self._new_map()
 
     def _warn_of_shortfall(self, last: Round, tol: float) -> None:
         if last.explained <= 0 < last.objective:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pared._estimator import check_choice, check_count, check_number, float_matrix
+from pared._estimator import check_choice, check_count, check_jobs, check_number, float_matrix
 from pared._numeric import Matrix
 from pared._numeric.coding import ALGORITHMS, Coder, Rule
 
@@ -70,8 +70,8 @@ def sparse_encode(
             "Each row of the dictionary must be an atom as long as a row of X."
         )
     rule = coding_rule(atoms.shape[1], algorithm, alpha, n_nonzero_coefs, tol, positive)
-    coder = Coder(atoms)
-    codes = (coder.sparse if sparse_output else coder.dense)(rows, rule, n_jobs)
+    coder = Coder(atoms, single_use=True)
+    codes = (coder.sparse if sparse_output else coder.dense)(rows, rule, check_jobs(n_jobs))
     return codes.astype(rows.dtype, copy=False)
 
 

@@ -8,10 +8,17 @@ import numpy as np
 from sklearn.utils import check_array, check_X_y
 from sklearn.utils.validation import validate_data
 
-from pared._estimator import FLOATS, Split, check_count, check_number, is_plain, validate_matrix
+from pared._estimator import (
+    FLOATS,
+    Split,
+    check_count,
+    check_number,
+    plain_numbers,
+    validate_columns,
+)
 from pared._numeric import Floats
 
-MATRIX_RULES: dict[str, Any] = {"accept_sparse": "csc", "dtype": FLOATS}
+MATRIX_RULES: dict[str, Any] = {"accept_sparse": ("csc", "csr"), "dtype": FLOATS}
 
 
 def check_problem(
@@ -21,9 +28,12 @@ def check_problem(
 
     The solver finds NaN and infinity in its first pass over X.
     """
-    is_plain_y = type(y) is np.ndarray and y.dtype.kind in "fiub"
-    if is_plain(X) and is_plain_y and y.shape == X.shape[:1] and np.isfinite(y).all():
-        X = X if estimator is None else validate_matrix(estimator, X, reset=True)
+    numbers, values = plain_numbers(X, **MATRIX_RULES), np.asarray(y)
+    are_plain = numbers is not None and values.shape == numbers.shape[:1]
+    if are_plain and values.dtype.kind in "fiub" and np.isfinite(values).all():
+        if estimator is not None:
+            validate_columns(estimator, X, reset=True)
+        X, y = numbers, values
     else:
         check = check_X_y if estimator is None else partial(validate_data, estimator)
         X, y = check(X, y, multi_output=multi_output, ensure_all_finite=False, **MATRIX_RULES)

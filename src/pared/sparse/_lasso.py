@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from pared._estimator import check_flag, check_number
+from pared._estimator import check_flag, check_jobs, check_number
 from pared._numeric import Floats, single_threaded_blas
 from pared.sparse._inputs import check_problem, check_weights
 from pared.sparse._linear_model import LinearModel
@@ -82,7 +82,7 @@ class Lasso(LinearModel):
         weights = check_weights(sample_weight, len(y))
 
         with single_threaded_blas():
-            design = design_of(X, weights, centre, self.n_jobs)
+            design = design_of(X, weights, centre, check_jobs(self.n_jobs))
             targets, y_means = design.target(np.atleast_2d(y.T))
             coef = self._start((len(targets), design.n_columns))
             outcomes = []

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from pared._estimator import check_flag, split_rows
+from pared._estimator import check_flag, check_jobs, split_rows
 from pared._numeric import single_threaded_blas
 from pared.sparse._cross_validation import Trial, cross_validation
 from pared.sparse._inputs import alpha_grid, check_problem, check_weights, require_weight
@@ -77,7 +77,7 @@ class LassoCV(LinearModel):
         weights = check_weights(sample_weight, len(y))
         folds = split_rows(self.cv, X, y, groups, stratify=False)
         require_weight(folds, weights)
-        trial = Trial(X, y, weights, folds, centre, positive, stopping, self.n_jobs)
+        trial = Trial(X, y, weights, folds, centre, positive, stopping, check_jobs(self.n_jobs))
 
         with single_threaded_blas():
             validation = cross_validation(trial, len(alpha_grid(self.alphas, self.eps, 1.0)))

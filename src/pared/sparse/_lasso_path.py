@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
-from pared._estimator import check_flag
+from pared._estimator import check_flag, check_jobs
 from pared._numeric import Floats, single_threaded_blas
 from pared.sparse._inputs import alpha_grid, check_problem, check_weights
 from pared.sparse._solver import JointSolver, Stopping, design_of, solvers_for
@@ -73,7 +73,7 @@ def lasso_path(
     start = _check_start(coef_init, (*y.shape[1:], X.shape[1]))
 
     with single_threaded_blas():
-        design = design_of(X, check_weights(sample_weight, len(y)), centre, n_jobs)
+        design = design_of(X, check_weights(sample_weight, len(y)), centre, check_jobs(n_jobs))
         targets, _ = design.target(np.atleast_2d(y.T))
         correlations = np.array([design.correlate(target) for target in targets])
         alphas = alpha_grid(alphas, eps, highest_alpha(correlations, positive))

@@ -9,21 +9,32 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_is_fitted
 
 from pared._estimator import validate_matrix
-from pared._numeric import Floats
+from pared._numeric import Floats, map_blocks
+
+_BLOCK_CELLS = 2**17
 
 
 class LinearModel(RegressorMixin, BaseEstimator):
     coef_: Any
     intercept_: Any
+    n_jobs: int | None
 
     def predict(self, X: Any) -> Any:
         """Return (n_samples,) or (n_samples, n_targets) predictions for (n_samples, n_features)."""
         if not hasattr(self, "coef_"):
             check_is_fitted(self, "coef_")
         X = validate_matrix(self, X, reset=False, accept_sparse=("csr", "csc", "coo"))
+        if isinstance(X, np.ndarray) and X.dtype != self.coef_.dtype and X.size > _BLOCK_CELLS:
+            # NumPy would convert the whole of X first.
+            n_rows = 1 + _BLOCK_CELLS // X.shape[1]
+            predictions = np.concatenate(
+                map_blocks(
+                    lambda start, stop: self._apply(X[start:stop]), len(X), n_rows, self.n_jobs
+                )
+            )
+        else:
+            predictions = self._apply(X)
         # NaN and infinity reach the predictions, which saves a pass over X.
-        with np.errstate(invalid="ignore"):
-            predictions = X @ self.coef_.T + self.intercept_
         if not np.isfinite(predictions).all():
             assert_all_finite(X, input_name="X")
         return predictions
@@ -32,6 +43,10 @@ class LinearModel(RegressorMixin, BaseEstimator):
     def sparse_coef_(self) -> csr_array:
         """`coef_` as a sparse array of shape (n_targets, n_features)."""
         return csr_array(np.atleast_2d(self.coef_))
+
+    @np.errstate(invalid="ignore")
+    def _apply(self, rows: Any) -> Any:
+        return rows @ self.coef_.T + self.intercept_
 
     def _keep_solution(self, coef: Floats, x_means: Floats, y_means: Any, dtype: Any) -> None:
         self.coef_ = coef.astype(dtype)

@@ -19,7 +19,9 @@ def standardised(X: Any, weights: Floats) -> Any:
     """
     if not isinstance(X, np.ndarray):
         design = SparseDesign(sparse.csc_array(X), weights, centre=True)
-        return design.shifted @ sparse.diags_array(_reciprocals(design.lengths), format="csc")
+        X = design.shifted
+        factors = np.repeat(_reciprocals(design.lengths), np.diff(X.indptr))
+        return sparse.csc_array((X.data * factors, X.indices, X.indptr), X.shape)
     shares = weights / weights.sum()
     scaled = np.array(X, np.float64, order="F")
     with np.errstate(invalid="ignore"):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,6 +13,15 @@ from scipy.sparse import csr_array
 from pared._numeric import Floats, aligned, map_blocks, require_memory, single_threaded_blas
 from pared._numeric.active_set import ActiveSet
 from pared._numeric.coding._codes import Codes
+from pared._numeric.coding._gram import (
+    Gram,
+    adopt_rows,
+    frozen,
+    multiply,
+    squared_lengths,
+    to_scales,
+)
+from pared._numeric.coding._labels import MAX_PLACES
 from pared._numeric.coding._lasso import code_by_lasso
 from pared._numeric.coding._pursuit import Basis, code_by_least_angle, code_by_pursuit
 from pared._numeric.coding._strips import whole_strips
@@ -26,6 +36,7 @@ _MIN_BLOCK_PRODUCTS, _MAX_BLOCK_PRODUCTS = 2**15, 2**17
 _CELLS_PER_PRODUCT = 8  # Reading so many cells of a long row costs as much as coding one product.
 _WANTED_BLOCKS = 16
 _MIN_BLOCK_ROWS = 32
+_MULTIPLICATIONS_WORTH_THREADS = 2**18
 
 
 class Rule(NamedTuple):
@@ -39,33 +50,18 @@ class Rule(NamedTuple):
 
 
 class Coder:
-    """A dictionary, (n_atoms, n_columns), made ready to code rows."""
+    """A dictionary, (n_atoms, n_columns), made ready to code rows.
 
-    def __init__(self, atoms: NDArray[Any]) -> None:
-        self.n_atoms, n_columns = atoms.shape
-        self._max_independent = min(self.n_atoms, n_columns)
-        lengths = np.sqrt(squared_lengths(np.asarray(atoms, np.float64), "The dictionary"))
-        self._lengths = np.where(lengths > 0, lengths, 1.0)
-        self._units = atoms / self._lengths[:, None]
+    One for a `single_use` computes only the rows of the Gram matrix that a few codes read.
+    """
+
+    def __init__(self, atoms: NDArray[Any], single_use: bool = False) -> None:
+        self.n_atoms, self._max_independent = len(atoms), min(atoms.shape)
+        self._atoms, self._is_single_use = frozen(atoms), single_use
+        self._scales = squared_lengths(self._atoms, "The dictionary")
+        to_scales(self._scales)
         # The kernels work on whole strips. Atoms of zeros fill the last, and never join a code.
         self._width = whole_strips(self.n_atoms)
-
-    @cached_property
-    def _gram(self) -> Floats:
-        """The products of the unit atoms with each other."""
-        require_memory(
-            8.0 * self._width**2,
-            f"The Gram matrix of {self.n_atoms:,} atoms",
-            "Use fewer atoms, or code each row with Lasso or matching_pursuit, which need none.",
-        )
-        return self._products(self._units, self._width)
-
-    def _products(self, rows: Floats, height: int) -> Floats:
-        """Return the rows' products with the unit atoms, filled with zeros to (height, width)."""
-        products = aligned(np.float64, height, self._width)
-        products[len(rows) :] = products[:, self.n_atoms :] = 0
-        np.matmul(rows, self._units.T, out=products[: len(rows), : self.n_atoms])
-        return products
 
     def dense(self, rows: NDArray[Any], rule: Rule, n_jobs: int | None = None) -> Floats:
         """Return the codes of the rows, (n_rows, n_atoms)."""
@@ -94,39 +90,72 @@ class Coder:
         n_jobs: int | None,
         keep: Callable[[int, Codes], Result],
     ) -> list[Result]:
-        def work(start: int, stop: int) -> Result:
-            block = np.ascontiguousarray(rows[start:stop], np.float64)
-            squares = squared_lengths(block, "X")
-            products = self._products(block, len(block))
-            if rule.algorithm == "threshold":
-                return keep(start, self._threshold(products, rule))
-            solve = self._lasso if rule.algorithm == "lasso" else self._greedy
-            return keep(start, solve(products, squares, rule).trimmed())
+        n_read = len(rows) * self._room(rule)
+        is_lazy = self._is_single_use and 2 * n_read <= self.n_atoms <= MAX_PLACES
 
+        def work(start: int, stop: int) -> Result:
+            block = frozen(rows[start:stop])
+            squares = squared_lengths(block, "X")
+            products = aligned(np.float64, len(block), self._width)
+            if is_lazy:
+                multiply(block, self._atoms, products)
+            else:
+                np.matmul(block, self._atoms.T, out=products[:, : self.n_atoms])
+            if rule.algorithm == "threshold":
+                return keep(start, _threshold(products[:, : self.n_atoms], rule))
+            if rule.algorithm == "lasso":  # It also reads the rows of atoms that leave again.
+                gram = self._empty_gram(self.n_atoms) if is_lazy else self._gram
+                return keep(start, self._lasso(gram, products, squares, rule).trimmed())
+            gram = self._empty_gram(n_read) if is_lazy else self._gram
+            return keep(start, self._greedy(gram, products, squares, rule).trimmed())
+
+        if is_lazy:
+            block_rows = 1 + 2 * _MULTIPLICATIONS_WORTH_THREADS // self._atoms.size
+            return map_blocks(work, len(rows), block_rows, n_jobs)
         n_products = max(len(rows) * self._width // _WANTED_BLOCKS, _MIN_BLOCK_PRODUCTS)
         row_cells = max(self._width, rows.shape[1] // _CELLS_PER_PRODUCT)
         block_rows = max(min(n_products, _MAX_BLOCK_PRODUCTS) // row_cells, _MIN_BLOCK_ROWS)
-        with single_threaded_blas():
+        is_small = max(len(rows), self.n_atoms) * self._atoms.size < _MULTIPLICATIONS_WORTH_THREADS
+        with nullcontext() if is_small else single_threaded_blas():
             if rule.algorithm != "threshold":
                 _ = self._gram  # Or every thread would compute it.
             return map_blocks(work, len(rows), block_rows, n_jobs)
 
-    def _lasso(self, products: Floats, squares: Floats, rule: Rule) -> Codes:
-        active = ActiveSet.with_room(self._max_independent)
+    def _room(self, rule: Rule) -> int:
+        """Return the most atoms that a code can have, unless it is by "threshold"."""
+        is_greedy = rule.algorithm not in ("lasso", "threshold")
+        return min(rule.max_atoms, self._max_independent) if is_greedy else self._max_independent
+
+    def _empty_gram(self, n_rows: int) -> Gram:
+        require_memory(
+            8.0 * n_rows * self._width,
+            f"The Gram matrix of {self.n_atoms:,} atoms",
+            "Use fewer atoms, or code each row with Lasso or matching_pursuit, which need none.",
+        )
+        rows = aligned(np.float64, n_rows, self._width)
+        return Gram(rows, np.full(self.n_atoms + 1, -1), self._atoms, self._scales)
+
+    @cached_property
+    def _gram(self) -> Gram:
+        gram = self._empty_gram(self.n_atoms)
+        np.matmul(self._atoms, self._atoms.T, out=gram.rows[:, : self.n_atoms])
+        adopt_rows(gram, 0, self.n_atoms)
+        return gram
+
+    def _lasso(self, gram: Gram, products: Floats, squares: Floats, rule: Rule) -> Codes:
+        active = ActiveSet.with_room(self._room(rule))
         penalties = np.zeros(self._width)
-        penalties[: self.n_atoms] = rule.alpha / self._lengths
+        penalties[: self.n_atoms] = rule.alpha * self._scales
         codes = Codes.with_room(len(products), len(active.members))
-        if not code_by_lasso(
-            self._gram, self._lengths, products, squares, penalties, rule.positive, active, codes
-        ):
+        if not code_by_lasso(gram, products, squares, penalties, rule.positive, active, codes):
             raise ArithmeticError(
                 "Rounding error keeps an L1 code from settling. Raise alpha, or drop atoms that "
                 "are nearly combinations of a few others."
             )
         return codes
 
-    def _greedy(self, products: Floats, squares: Floats, rule: Rule) -> Codes:
-        room = min(rule.max_atoms, self._max_independent)
+    def _greedy(self, gram: Gram, products: Floats, squares: Floats, rule: Rule) -> Codes:
+        room = self._room(rule)
         rows = aligned(np.float64, room + 1, self._width)
         basis = Basis(
             members=np.empty(room, np.int64),
@@ -139,26 +168,14 @@ class Coder:
         )
         codes = Codes.with_room(len(products), room)
         if rule.algorithm == "lars":
-            code_by_least_angle(self._gram, self._lengths, products, basis, codes)
+            code_by_least_angle(gram, products, basis, codes)
         else:
             look_ahead, tolerance = rule.algorithm == "ols", rule.tolerance or -math.inf
-            code_by_pursuit(
-                self._gram, self._lengths, products, squares, tolerance, look_ahead, basis, codes
-            )
+            code_by_pursuit(gram, products, squares, tolerance, look_ahead, basis, codes)
         return codes
 
-    def _threshold(self, products: Floats, rule: Rule) -> Codes:
-        products = products[:, : self.n_atoms] * self._lengths
-        kept = (products if rule.positive else np.abs(products)) > rule.alpha
-        values = products[kept] - np.copysign(rule.alpha, products[kept])
-        return Codes(values, kept.nonzero()[1], np.append(0, kept.sum(axis=1).cumsum()))
 
-
-def squared_lengths(rows: Floats, name: str) -> Floats:
-    """Return the squared length of each row, or raise unless all are finite."""
-    squares: Floats = np.einsum("ij,ij->i", rows, rows)
-    if not squares.max() < math.inf:
-        if np.isfinite(rows).all():
-            raise ValueError(f"{name} holds values too large to square. Scale it below 1e150.")
-        raise ValueError(f"{name} contains {'NaN' if np.isnan(rows).any() else 'infinity'}.")
-    return squares
+def _threshold(products: Floats, rule: Rule) -> Codes:
+    kept = (products if rule.positive else np.abs(products)) > rule.alpha
+    values = products[kept] - np.copysign(rule.alpha, products[kept])
+    return Codes(values, kept.nonzero()[1], np.append(0, kept.sum(axis=1).cumsum()))

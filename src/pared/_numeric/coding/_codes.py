@@ -21,6 +21,8 @@ class Codes(NamedTuple):
 
     @classmethod
     def stacked(cls, parts: list["Codes"]) -> "Codes":
+        if len(parts) == 1:
+            return parts[0]
         values, atoms, starts = zip(*parts, strict=True)
         counts = np.concatenate([[0], *(each[1:] - each[:-1] for each in starts)])
         return cls(np.concatenate(values), np.concatenate(atoms), counts.cumsum())
@@ -43,7 +45,7 @@ def empty_size() -> int:
 
 @kernel(inline=True)
 def write_code(
-    codes: Codes, row: int, members: Ints, coef: Floats, size: int, lengths: Floats
+    codes: Codes, row: int, members: Ints, coef: Floats, size: int, scales: Floats
 ) -> None:
     """Store a row's coefficients on unit atoms as those on the true atoms, in the atoms' order."""
     values, atoms, starts = codes
@@ -52,5 +54,5 @@ def write_code(
         place = starts[row]
         for other in range(size):
             place += members[other] < members[i]
-        values[place], atoms[place] = coef[i] / lengths[members[i]], members[i]
+        values[place], atoms[place] = coef[i] * scales[members[i]], members[i]
     starts[row + 1] = starts[row] + size

@@ -12,7 +12,8 @@ from llvmlite import ir
 from pared._numeric import kernel
 from pared._numeric.simd import LANES, _intrinsic, smallest, splat
 
-_LABEL_BITS = 2**20 - 1
+MAX_PLACES = 2**20
+_LABEL_BITS = MAX_PLACES - 1
 
 
 @_intrinsic

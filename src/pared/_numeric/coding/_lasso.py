@@ -11,6 +11,7 @@ import math
 from pared._numeric import Floats, kernel
 from pared._numeric.active_set import ActiveSet, admit
 from pared._numeric.coding._codes import Codes, empty_size, write_code
+from pared._numeric.coding._gram import Gram, place_of, to_units
 from pared._numeric.coding._labels import best_place, labelled
 from pared._numeric.coding._strips import STRIP, strip_less_rows
 from pared._numeric.simd import LANES, load, maximum, splat
@@ -23,13 +24,14 @@ _MAX_STEPS_PER_MEMBER = 100
 
 @kernel(inline=True)
 def _most_excessive(
-    gram: Floats, products: Floats, penalties: Floats, positive: bool, active: ActiveSet, size: int
+    gram: Gram, products: Floats, penalties: Floats, positive: bool, active: ActiveSet, size: int
 ) -> int:
     """Return the atom whose correlation most exceeds its penalty, or -1 if none does."""
+    members, coef = active.members, active.coef
     best, mirror = splat(0.0), splat(1.0 if positive else -1.0)
     for strip in range(0, len(products), STRIP):
         at = strip
-        for vector in strip_less_rows(products, active.coef, gram, active.members, size, strip):
+        for vector in strip_less_rows(products, coef, gram.rows, gram.places, members, size, strip):
             excess = maximum(vector, mirror * vector) - load(penalties, at)
             best = maximum(labelled(excess, at), best)
             at += LANES
@@ -38,8 +40,7 @@ def _most_excessive(
 
 @kernel(uncounted=True)
 def code_by_lasso(
-    gram: Floats,
-    lengths: Floats,
+    gram: Gram,
     products: Floats,
     squares: Floats,
     penalties: Floats,
@@ -50,24 +51,28 @@ def code_by_lasso(
     """Code each row from its products with the atoms and its squared length. False if one fails."""
     members, coef = active.members, active.coef
     for row in range(len(products)):
+        to_units(products[row], 1.0, gram.scales)
         size, error, length = empty_size(), 0.0, math.sqrt(squares[row])
         for _ in range(_MAX_STEPS_PER_MEMBER * len(members)):
             atom = _most_excessive(gram, products[row], penalties, positive, active, size)
             if atom < 0:
                 break
+            overlaps = gram.rows[place_of(gram, atom)]
             correlation, terms = products[row, atom], length
             for i in range(size):
-                correlation -= coef[i] * gram[members[i], atom]
+                correlation -= coef[i] * overlaps[members[i]]
                 terms += abs(coef[i])
             error += _ROUNDING * terms
             excess = abs(correlation) - penalties[atom]
             if excess <= error + 8 * _ROUNDING * terms:
                 break
-            size, joins = admit(gram, atom, 1.0, math.copysign(excess, correlation), active, size)
+            size, joins = admit(
+                overlaps, atom, 1.0, math.copysign(excess, correlation), active, size
+            )
             size += coef[size] != 0
             if not joins:  # No more can be done, but what it has gained so far is kept.
                 break
         else:
             return False
-        write_code(codes, row, members, coef, size, lengths)
+        write_code(codes, row, members, coef, size, gram.scales)
     return True

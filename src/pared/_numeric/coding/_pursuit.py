@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pared._numeric import Floats, Ints, kernel
 from pared._numeric.cholesky import DEPENDENT, solve_backward
 from pared._numeric.coding._codes import Codes, empty_size, write_code
+from pared._numeric.coding._gram import Gram, place_of, to_units
 from pared._numeric.coding._labels import best_place, labelled
 from pared._numeric.coding._strips import STRIP, strip_less_rows
 from pared._numeric.simd import LANES, load, maximum, splat, store
@@ -31,7 +32,7 @@ class Basis(NamedTuple):
 
 
 @kernel(inline=True)
-def _add_axis(gram: Floats, atom: int, basis: Basis, size: int) -> float:
+def _add_axis(gram: Gram, atom: int, basis: Basis, size: int) -> float:
     """Make an atom the next member. Return its distance from the others' span, 0 if in it."""
     members, _, factor, column, in_order, axes, _ = basis
     outside = 1.0
@@ -40,11 +41,12 @@ def _add_axis(gram: Floats, atom: int, basis: Basis, size: int) -> float:
         outside -= column[i] * column[i]
     if outside <= DEPENDENT:
         return 0.0
+    products = gram.rows[place_of(gram, atom)]
     distance = math.sqrt(outside)
     members[size], factor[size, size], scale = atom, distance, splat(1 / distance)
     for strip in range(0, axes.shape[1], STRIP):
         at = strip
-        for vector in strip_less_rows(gram[atom], column, axes, in_order, size, strip):
+        for vector in strip_less_rows(products, column, axes, in_order, in_order, size, strip):
             store(axes, (size, at), scale * vector)
             at += LANES
     return distance
@@ -81,8 +83,7 @@ def _most_useful(correlations: Floats, coordinate: float, axis: Floats, outside:
 
 @kernel(uncounted=True)
 def code_by_pursuit(
-    gram: Floats,
-    lengths: Floats,
+    gram: Gram,
     products: Floats,
     squares: Floats,
     tolerance: float,
@@ -93,7 +94,9 @@ def code_by_pursuit(
     """Add atoms to each code until it is full, or its squared error is within the tolerance."""
     members, coordinates, factor, _, _, axes, outside = basis
     for row in range(len(products)):
-        correlations, error = products[row], squares[row]
+        to_units(products[row], 1.0, gram.scales)
+        # The last vector runs on into the zeros after these.
+        correlations, error = products[row, : len(gram.scales)], squares[row]
         negligible = _NEGLIGIBLE * math.sqrt(error)
         size, atom = empty_size(), _strongest(correlations, 0.0, correlations)
         for j in range(len(outside) if look_ahead else 0):
@@ -112,52 +115,52 @@ def code_by_pursuit(
             else:
                 atom = _strongest(correlations, coordinate, axes[size - 1])
         solve_backward(factor, size, coordinates)
-        write_code(codes, row, members, coordinates, size, lengths)
+        write_code(codes, row, members, coordinates, size, gram.scales)
 
 
 @kernel(inline=True)
-def _next_to_tie(
-    correlations: Floats, rates: Floats, lengths: Floats, level: float
-) -> tuple[int, float]:
+def _next_to_tie(correlations: Floats, rates: Floats, level: float) -> tuple[int, float]:
     """Return the atom whose correlation next meets the members' falling level, and the fall."""
     atom, fall = -1, level
-    for j in range(len(lengths)):
+    for j in range(len(correlations)):
         for sign in (1.0, -1.0):
             # A member, or a copy of one, falls with the level and never closes on it.
-            closing = 1 - sign * rates[j] * lengths[j]
-            gap = max(level - sign * correlations[j] * lengths[j], 0.0)
+            closing = 1 - sign * rates[j]
+            gap = max(level - sign * correlations[j], 0.0)
             if closing > 1e-9 and gap < (fall - 100 * _NEGLIGIBLE * level) * closing:
                 atom, fall = j, gap / closing
     return atom, fall
 
 
 @kernel(uncounted=True)
-def code_by_least_angle(
-    gram: Floats, lengths: Floats, products: Floats, basis: Basis, codes: Codes
-) -> None:
-    """Least angle regression (Efron et al., 2004), up to where one atom too many would join."""
+def code_by_least_angle(gram: Gram, products: Floats, basis: Basis, codes: Codes) -> None:
+    """Least angle regression (Efron et al., 2004), up to where one atom too many would join.
+
+    It compares the atoms at their true lengths, so its correlations and rates are theirs.
+    """
     members, coordinates, factor, _, _, axes, rates = basis
+    scales = gram.scales
     heading = factor[len(members)]  # The move along the axes for each unit that the level falls.
     for row in range(len(products)):
-        correlations, size, atom, level = products[row], empty_size(), -1, 0.0
-        for j in range(len(lengths)):
+        correlations, size, atom, level = products[row, : len(scales)], empty_size(), -1, 0.0
+        for j in range(len(scales)):
             rates[j] = 0.0
-            if abs(correlations[j]) * lengths[j] > level:
-                atom, level = j, abs(correlations[j]) * lengths[j]
+            if abs(correlations[j]) > level:
+                atom, level = j, abs(correlations[j])
         while atom >= 0 and size < len(members):
             distance = _add_axis(gram, atom, basis, size)
             if distance == 0:
                 break
-            wanted = math.copysign(1 / lengths[atom], correlations[atom])
-            heading[size], coordinates[size] = (wanted - rates[atom]) / distance, 0.0
-            for j in range(len(lengths)):
-                rates[j] += heading[size] * axes[size, j]
+            lacking = math.copysign(1.0, correlations[atom]) - rates[atom]
+            heading[size], coordinates[size] = lacking * scales[atom] / distance, 0.0
+            for j in range(len(scales)):
+                rates[j] += heading[size] * axes[size, j] / scales[j]
             size += 1
-            atom, fall = _next_to_tie(correlations, rates, lengths, level)
+            atom, fall = _next_to_tie(correlations, rates, level)
             level -= fall
-            for j in range(len(lengths)):
+            for j in range(len(scales)):
                 correlations[j] -= fall * rates[j]
             for i in range(size):
                 coordinates[i] += fall * heading[i]
         solve_backward(factor, size, coordinates)
-        write_code(codes, row, members, coordinates, size, lengths)
+        write_code(codes, row, members, coordinates, size, scales)

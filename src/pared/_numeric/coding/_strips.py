@@ -15,13 +15,13 @@ def whole_strips(n_columns: int) -> int:
 
 @kernel(inline=True)
 def strip_less_rows(
-    start: Floats, weights: Floats, rows: Floats, picks: Ints, size: int, at: int
+    start: Floats, weights: Floats, rows: Floats, places: Ints, picks: Ints, size: int, at: int
 ) -> tuple[Any, Any, Any, Any]:
-    """Return the strip at column `at` of `start - weights[:size] @ rows[picks[:size]]`."""
+    """Return the strip at column `at` of `start - weights[:size] @ rows[places[picks[:size]]]`."""
     a, b = load(start, at), load(start, at + LANES)
     c, d = load(start, at + 2 * LANES), load(start, at + 3 * LANES)
     for i in range(size):
-        weight, row = splat(-weights[i]), picks[i]
+        weight, row = splat(-weights[i]), places[picks[i]]
         a = multiply_add(weight, load(rows, (row, at)), a)
         b = multiply_add(weight, load(rows, (row, at + LANES)), b)
         c = multiply_add(weight, load(rows, (row, at + 2 * LANES)), c)

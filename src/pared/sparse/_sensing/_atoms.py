@@ -22,7 +22,7 @@ _MAX_ROWS_READ = 2048
 _N_PROBES = 256
 _CELLS_WORTH_THREADS = 2**20
 _SCATTERED_COST = 32  # Copying an atom out takes as long as multiplying by so many.
-_PROBE_PERIOD = 4099
+_COMPLEX_PROBE = np.exp(1j * np.arange(1.0, 4100) ** 2)
 
 
 def as_numbers(values: Any, name: str) -> Numbers:
@@ -59,7 +59,7 @@ def _block_length(n_items: int) -> int:
 
 
 def _double(dtype: Any) -> type[np.inexact[Any]]:
-    return np.complex128 if np.issubdtype(dtype, np.complexfloating) else np.float64
+    return np.complex128 if dtype.kind == "c" else np.float64
 
 
 def _as_matrix(A: Any) -> Any:
@@ -202,5 +202,5 @@ class Atoms:
 
 def _probe(size: int, dtype: Any) -> Numbers:
     """Return a fixed vector with no zero, and no pattern that a real matrix shares."""
-    angles = np.arange(1.0, min(size, _PROBE_PERIOD) + 1) ** 2
-    return np.resize(np.exp(1j * angles) if dtype is np.complex128 else np.sin(angles), size)
+    period = _COMPLEX_PROBE if dtype is np.complex128 else _COMPLEX_PROBE.imag
+    return np.concatenate([period[:size]] * -(-size // len(period)))[:size]

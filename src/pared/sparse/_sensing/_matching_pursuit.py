@@ -14,6 +14,7 @@ from pared._estimator import check_count
 from pared._numeric import Floats, require_memory
 from pared.sparse._sensing._atoms import Atoms, Numbers, dense_product
 from pared.sparse._sensing._problem import Problem, Recovery, length
+from pared.sparse._sensing._square import as_square
 
 _NEGLIGIBLE = 1e-14  # An atom shorter than this share of the longest is a rounded zero.
 _TIE = 1 - 1e-12
@@ -62,9 +63,16 @@ def greedy_fit(problem: Problem, n_nonzero_coefs: int | None) -> Recovery:
     limit = min(atoms.n_rows, atoms.n_atoms)
     if n_nonzero_coefs is not None:
         limit = min(limit, check_count(n_nonzero_coefs, "n_nonzero_coefs"))
-    chooser, enough = _Chooser(problem, limit), max(problem.noise, problem.rounding)
-    span, chosen, residual = _Span(atoms), list[int](), problem.y.copy()
+    stand_in = as_square(problem, n_nonzero_coefs and limit)
+    A, y, noise = stand_in or (atoms, problem.y, problem.noise)
+    coef = _pursue(A, y, limit, enough=max(noise, problem.rounding))
+    return Recovery(coef * problem.unit, problem.misfit(coef) * problem.unit, optimal=False)
 
+
+def _pursue(atoms: Atoms, y: Numbers, limit: int, enough: float) -> Numbers:
+    """Return the coefficients of `limit` atoms, or of fewer that leave a residual of `enough`."""
+    chooser, span = _Chooser(atoms, y.dtype, limit), _Span(atoms)
+    chosen, residual = list[int](), y.copy()
     while len(chosen) < limit and (misfit := length(residual)) > enough:
         best, cosine = chooser.take_closest(residual / misfit)
         if cosine <= _ORTHOGONAL + _NEGLIGIBLE / misfit:
@@ -73,22 +81,22 @@ def greedy_fit(problem: Problem, n_nonzero_coefs: int | None) -> Recovery:
         residual -= np.vdot(axis, residual) * axis
         chosen.append(best)
 
-    coef = np.zeros(atoms.n_atoms, problem.dtype)
-    coef[chosen] = span.express(problem.y)
-    return Recovery(coef * problem.unit, problem.misfit(coef) * problem.unit, optimal=False)
+    coef = np.zeros(atoms.n_atoms, y.dtype)
+    coef[chosen] = span.express(y)
+    return coef
 
 
 class _Chooser:
     """Finds the atom at the smallest angle. A float32 copy of a large array narrows the search."""
 
-    def __init__(self, problem: Problem, n_steps: int) -> None:
-        self._atoms = atoms = problem.atoms
+    def __init__(self, atoms: Atoms, dtype: Any, n_steps: int) -> None:
+        self._atoms = atoms
         lengths = atoms.lengths
         self._weights = 1 / np.where(lengths > _NEGLIGIBLE * lengths.max(), lengths, np.inf)
         self._screen: NDArray[Any] | None = None
         is_large = atoms.is_dense and atoms.matrix.size >= _CELLS_WORTH_A_SCREEN
         if is_large and n_steps >= _STEPS_WORTH_A_SCREEN:
-            single = np.float32 if problem.dtype == np.float64 else np.complex64
+            single = np.float32 if dtype == np.float64 else np.complex64
             units = np.empty_like(atoms.matrix, single)
             self._screen = np.multiply(atoms.matrix, self._weights, out=units)
 

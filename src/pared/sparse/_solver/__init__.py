@@ -6,6 +6,7 @@ from pared.sparse._solver._design import Design, require_finite
 from pared.sparse._solver._joint import JointSolver
 from pared.sparse._solver._logistic import LogisticSolver
 from pared.sparse._solver._optimality import Solver
+from pared.sparse._solver._panels import weighted_gram
 from pared.sparse._solver._sparse import SparseDesign
 from pared.sparse._solver._stopping import Stopping
 
@@ -22,4 +23,5 @@ __all__ = [
     "require_finite",
     "solvers_for",
     "suits_one_gram",
+    "weighted_gram",
 ]

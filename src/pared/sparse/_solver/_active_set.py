@@ -100,7 +100,7 @@ def improve(
         excess = strength(correlation, positive) - alpha
         if excess > error * lengths[column]:
             excess = math.copysign(excess, correlation)
-            size, joins = admit(gram, column, gram[column, column], excess, active, size)
+            size, joins = admit(gram[column], column, gram[column, column], excess, active, size)
             size += joins
             n_changes += 1
     _spread(active, size, coef)

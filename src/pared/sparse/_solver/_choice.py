@@ -20,12 +20,13 @@ from pared.sparse._solver._working_set import WorkingSetSolver
 # A Gram matrix of this many columns takes about as long as the passes over X of one solution.
 _COLUMNS_PER_SOLUTION = 160
 _LONG_PATH = 20
+_MAX_SPARSE_MEMBERS = 512  # Up to here, an exact path is quicker than descent on sparse columns.
 _TALL = 4  # Rows for each column.
 _CELLS_WORTH_A_SCREEN = 2**18
 
 
 def design_of(X: Any, weights: Floats | None, centre: bool, n_jobs: int | None = None) -> Design:
-    """Wrap an array or a CSC matrix of float32 or float64."""
+    """Wrap an array or a sparse matrix of float32 or float64."""
     if isinstance(X, np.ndarray):
         return DenseDesign(X, weights, centre, n_jobs)
     return SparseDesign(sparse.csc_array(X), weights, centre)
@@ -65,8 +66,9 @@ def solvers_for(
 def _sparse_solvers(
     design: SparseDesign, targets: Floats, starts: Floats, positive: bool, n_alphas: int
 ) -> Iterator[Solver]:
-    is_narrow_path = design.n_columns <= _COLUMNS_PER_SOLUTION and n_alphas >= _LONG_PATH
-    gram = design.gram(np.arange(design.n_columns)) if is_narrow_path else None
+    shape = design.n_rows, design.n_columns
+    is_small = min(shape) <= _MAX_SPARSE_MEMBERS and shape[1] <= 2 * _MAX_SPARSE_MEMBERS
+    gram = design.gram(np.arange(shape[1])) if is_small and n_alphas >= _LONG_PATH else None
     for target, start in zip(targets, starts, strict=True):
         if gram is None:
             yield ResidualSolver(design, target, positive, start)

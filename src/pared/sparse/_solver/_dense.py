@@ -1,27 +1,15 @@
 """A dense matrix, read where it lies: a pass over it costs far less than a centred copy."""
 
-from functools import reduce
-from operator import iadd
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pared._numeric import Floats, Ints, kernel, map_blocks
-from pared.sparse._solver._design import Design, require_finite
+from pared.sparse._solver._design import Design, block_length, require_finite
+from pared.sparse._solver._panels import weighted_gram
 
-_BLOCK_CELLS = 2**19
-_MAX_BLOCKS = 16
-_CACHED_CELLS = 2**16
-_MIN_ROWS_AT_ONCE = 512
-_SHORT_ROW = 16
-
-
-def block_length(n_items: int, cells_per_item: int) -> int:
-    """Cut work into a few equal blocks, none too small to be worth a thread."""
-    n_pairs = round(n_items * cells_per_item / (2 * _BLOCK_CELLS))
-    n_blocks = min(max(2 * n_pairs, 1), _MAX_BLOCKS)
-    return max(-(-n_items // n_blocks), 1)
+_ROWS_TRANSPOSED_AT_ONCE = 256
 
 
 class DenseDesign(Design):
@@ -68,42 +56,20 @@ class DenseDesign(Design):
         """Return Xᵀ in row order, as it came: neither centred nor weighted."""
         if self.X.flags.f_contiguous:
             return self.X.T
-        rows, places = np.empty(self.X.shape[::-1], self.X.dtype), np.arange(self.n_columns)
+        rows = np.empty(self.X.shape[::-1], self.X.dtype)
 
         def fill(start: int, stop: int) -> None:
-            _gather(self.X, places[start:stop], np.zeros(len(rows)), rows, places[start:stop])
+            rows[:, start:stop] = self.X[start:stop].T
 
-        map_blocks(fill, len(rows), block_length(len(rows), self.n_rows), self.n_jobs)
+        map_blocks(fill, self.n_rows, _ROWS_TRANSPOSED_AT_ONCE, self.n_jobs)
         rows.flags.writeable = False
         return rows
 
     def covariance(self, targets: Floats) -> Floats:
-        """Return the Gram matrix of all columns followed by the targets, a block at a time."""
+        """Return the Gram matrix of all columns followed by the targets."""
         if self.centre:
             self.means[:] = self.anchor + self._anchored_sums(self.weights)
-        width = self.n_columns + len(targets)
-        n_at_once = min(max(_CACHED_CELLS // width, _MIN_ROWS_AT_ONCE), self.n_rows)
-        # NumPy's loops must not run along rows that are short.
-        order: Any = "C" if self.X.flags.c_contiguous and width > _SHORT_ROW else "F"
-
-        @np.errstate(over="ignore", invalid="ignore")
-        def add_up(start: int, stop: int) -> Floats:
-            # New memory for each step would cost half as much again as the products do.
-            room, product = np.empty((n_at_once, width), order=order), np.empty((width, width))
-            total = np.zeros((width, width))
-            for first in range(start, stop, n_at_once):
-                rows = slice(first, min(first + n_at_once, stop))
-                block = room[: rows.stop - first]
-                columns = block[:, : self.n_columns]
-                np.subtract(self.X[rows], self.means, out=columns, order=order)
-                columns *= self.root_weights[rows, None]
-                block[:, self.n_columns :] = targets[:, rows].T
-                total += np.matmul(block.T, block, out=product)
-            return total
-
-        # Blocks taller than they are wide keep the partial sums smaller than X.
-        length = max(block_length(self.n_rows, width), width)
-        covariance: Floats = reduce(iadd, map_blocks(add_up, self.n_rows, length, self.n_jobs))
+        covariance = weighted_gram(self.X, self.means, self.root_weights, targets, self.n_jobs)
         require_finite(covariance.diagonal(), self.X)
         return covariance
 
@@ -154,15 +120,10 @@ def _sum_columns(columns: NDArray[Any], anchor: Floats, factors: Floats, sums: F
         sums[j] = total
 
 
-@kernel(inline=True)
-def _band_height(X: NDArray[Any]) -> int:
-    """Return how many rows to transpose at once, so that what is read stays in the cache."""
-    return len(X) if X.strides[0] < X.strides[1] else 32
-
-
 @kernel
 def _gather(X: NDArray[Any], columns: Ints, anchor: Floats, rows: Floats, places: Ints) -> None:
-    band = _band_height(X)
+    # Few enough rows at once that what is read stays in the cache.
+    band = len(X) if X.strides[0] < X.strides[1] else 32
     for first in range(0, len(X), band):
         for c, j in enumerate(columns):
             source, target = X[first : first + band, j], rows[places[c], first : first + band]

@@ -108,7 +108,9 @@ class LogisticSolver:
         aims = self._margins + self._signs * self._mistakes / curvatures
         design = design_of(X, self._weights * curvatures, centre=True)
         targets, means = design.target(aims[None])
-        model = next(solvers_for(design, targets, start[None], False, n_alphas=len(working)))
+        # Dense columns are worth their Gram matrix, as they would be for a whole path.
+        n_alphas = len(working) if isinstance(X, np.ndarray) else 1
+        model = next(solvers_for(design, targets, start[None], False, n_alphas))
         model.solve(alpha / scale, 0.1 * max_gap / scale, max_iter)
 
         coef = model.coef

@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pared._numeric import Floats, Ints, kernel, map_blocks
-from pared.sparse._solver._dense import DenseDesign, block_length
-from pared.sparse._solver._design import require_finite
+from pared._numeric.simd import LANES, load, multiply_add, prefetch, splat, store, total, widen
+from pared.sparse._solver._dense import DenseDesign
+from pared.sparse._solver._design import block_length, require_finite
 from pared.sparse._solver._optimality import optimise
 
 # The Gram matrix of this many columns takes as long as one iteration of descent on them.
 _COLUMNS_PER_ITERATION = 300
+_CELLS_AHEAD = 512
 
 
 class _Columns(NamedTuple):
@@ -70,10 +72,10 @@ class TallDesign:
 @kernel(reassociate=True, uncounted=True)
 def _dot(columns: _Columns, j: int, factors: Floats) -> float:
     """Return the product of a column that is centred but not weighted."""
-    values, mean, total = columns.values[j], columns.means[j], 0.0
+    values, mean, product = columns.values[j], columns.means[j], 0.0
     for i in range(len(factors)):
-        total += (values[i] - mean) * factors[i]
-    return total
+        product += (values[i] - mean) * factors[i]
+    return product
 
 
 @kernel(reassociate=True, uncounted=True)
@@ -96,36 +98,35 @@ def _multiply(columns: _Columns, chosen: Ints, factors: Floats, products: Floats
         products[place] = _dot(columns, chosen[place], factors)
 
 
-@kernel(reassociate=True, uncounted=True)
-def _pair_products(columns: _Columns, j: int, k: int, vector: Floats) -> tuple[float, float, float]:
-    """Return the products of two columns with a vector, and with each other."""
-    values, means, root_weights = columns
-    first, second, first_mean, second_mean = values[j], values[k], means[j], means[k]
-    with_first = with_second = overlap = 0.0
-    for i in range(len(vector)):
-        a, b = (
-            (first[i] - first_mean) * root_weights[i],
-            (second[i] - second_mean) * root_weights[i],
-        )
-        with_first += a * vector[i]
-        with_second += b * vector[i]
-        overlap += a * b
-    return with_first, with_second, overlap
-
-
 @kernel(uncounted=True)
-def _add_pair(columns: _Columns, j: int, k: int, a: float, b: float, vector: Floats) -> None:
-    """Add `a` times column j and `b` times column k."""
+def _add_and_multiply(columns: _Columns, j: int, factor: float, k: int, vector: Floats) -> float:
+    """Add a multiple of column j to a vector, and return the sum's product with column k.
+
+    In one loop, the work on j, which is in the cache, hides the wait for k.
+    """
     values, means, root_weights = columns
-    first, second, first_mean, second_mean = values[j], values[k], means[j], means[k]
-    for i in range(len(vector) if a or b else 0):
-        vector[i] += (a * (first[i] - first_mean) + b * (second[i] - second_mean)) * root_weights[i]
+    added, wanted, added_mean, wanted_mean = values[j], values[k], means[j], means[k]
+    n_whole, products = len(vector) - len(vector) % LANES, splat(0.0)
+    for i in range(0, n_whole, LANES):
+        prefetch(wanted, i + _CELLS_AHEAD)
+        prefetch(wanted, i + _CELLS_AHEAD + LANES // 2)
+        weights, cells = load(root_weights, i), widen(load(added, i)) - splat(added_mean)
+        sums = multiply_add(splat(factor) * weights, cells, load(vector, i))
+        store(vector, i, sums)
+        cells = widen(load(wanted, i)) - splat(wanted_mean)
+        products = multiply_add(sums * weights, cells, products)
+    product: float = total(products)
+    for i in range(n_whole, len(vector)):
+        vector[i] += factor * root_weights[i] * (added[i] - added_mean)
+        product += vector[i] * root_weights[i] * (wanted[i] - wanted_mean)
+    return product
 
 
 @kernel(uncounted=True)
 def _add_columns(columns: _Columns, chosen: Ints, coef: Floats, vector: Floats) -> None:
     for place, j in enumerate(chosen):
-        _add_pair(columns, j, j, coef[place], 0.0, vector)
+        if coef[place] != 0:
+            _add_and_multiply(columns, j, coef[place], j, vector)
 
 
 @kernel(uncounted=True)
@@ -138,14 +139,13 @@ def _sweep(
     coef: Floats,
     residual: Floats,
 ) -> float:
-    """Two columns at a time halve the passes over the residual. An odd one pairs with itself."""
-    moved = 0.0
-    for place in range(0, len(chosen), 2):
-        later = min(place + 1, len(chosen) - 1)
-        j, k = chosen[place], chosen[later]
-        first, second, overlap = _pair_products(columns, j, k, residual)
-        a = optimise(coef, place, first, lengths[j], alpha, positive)
-        b = optimise(coef, later, second - a * overlap, lengths[k], alpha, positive)
-        _add_pair(columns, j, k, -a, -b, residual)
-        moved += (a * lengths[j]) ** 2 + (b * lengths[k]) ** 2
+    """Each step reaches the residual while the next column is read."""
+    moved = step = 0.0
+    for place, j in enumerate(chosen):
+        before = chosen[place - 1] if step else j
+        correlation = _add_and_multiply(columns, before, -step, j, residual)
+        step = optimise(coef, place, correlation, lengths[j], alpha, positive)
+        moved += (step * lengths[j]) ** 2
+    if step:
+        _add_and_multiply(columns, chosen[-1], -step, chosen[-1], residual)
     return moved
