@@ -6,7 +6,6 @@ from pared.raft.core import Configuration, HardState, Leader, Log, Peer, Raft, S
 from pared.raft.core._follower import Follower
 from pared.raft.core._membership import Membership
 from pared.raft.core._reads import Reads
-from pared.raft.core._replication import Replication
 from pared.raft.replica import Commands
 from pared.raft.replica._desk import Desk
 from pared.raft.replica._sessions import Batch, Sessions
@@ -144,13 +143,13 @@ def torn_write_taken_for_damage(patch):
 
 
 def leader_counts_unsynced_entries(patch):
-    @_wrap(patch, Replication, "replicated_index")
-    def _(original, replication):
-        log = replication._state.log
+    @_wrap(patch, Leader, "flush")
+    def _(original, leader):
+        log = leader._state.log
         synced_index, log.synced_index = log.synced_index, log.last_index
-        index = original(replication)
+        chunk_requests = original(leader)
         log.synced_index = synced_index
-        return index
+        return chunk_requests
 
 
 def follower_acknowledges_before_sync(patch):

@@ -22,11 +22,12 @@ BUGS = [bug for name, bug in inspect.getmembers(bugs, inspect.isfunction) if nam
 # Where the search for a rare bug starts, to keep it short. It goes on from there if a change to
 # the simulator has made that seed a different run.
 FIRST_SEEDS = {
-    bugs.demoted_server_withholds_own_vote: 79,
-    bugs.older_term_committed_by_count: 51,
-    bugs.one_majority_in_joint_phase: 103,
+    bugs.configuration_outlives_snapshot: 313,
+    bugs.demoted_server_withholds_own_vote: 124,
+    bugs.older_term_committed_by_count: 93,
+    bugs.one_majority_in_joint_phase: 116,
     bugs.read_confirmed_by_earlier_round: 177,
-    bugs.recovery_keeps_conflicting_log: 111,
+    bugs.recovery_keeps_conflicting_log: 1505,
 }
 
 

@@ -63,16 +63,18 @@ class Leader:
 
     def flush(self) -> list[ChunkRequest]:
         """Act once on everything that has happened since the last call."""
-        if self._state.commit_index < self._state.log.last_index:
+        state, replication = self._state, self.replication
+        if state.commit_index < max(replication.highest_match_index, state.log.synced_index):
             self._advance_commit()
-        self.replication.start_due_round()
+        replication.start_due_round()
         if self.has_committed:
             self.reads.confirm()
             self.membership.advance()
-        chunk_requests = self.replication.send_entries()
+        chunk_requests = replication.send_entries()
         if self.handover is not None:
             self.handover.advance()
-        self._leave_if_removed()
+        if state.me.id not in state.log.configuration.voters and self.membership.is_settled:
+            self._leave()
         return chunk_requests
 
     def _advance_commit(self) -> None:
@@ -82,10 +84,8 @@ class Leader:
             self._state.commit(index)
             self.replication.spare_those_below(index)
 
-    def _leave_if_removed(self) -> None:
-        is_voter = self._state.me.id in self._state.log.configuration.voters
-        if not is_voter and self.membership.is_settled:
-            # This only saves the others an election timeout, so we do not wait for the outcome.
-            successor = choose_successor(self._state, self.replication, None)
-            self._state.send(successor.peer, TimeoutNow())
-            self.must_step_down = True
+    def _leave(self) -> None:
+        # This only saves the others an election timeout, so we do not wait for the outcome.
+        successor = choose_successor(self._state, self.replication, None)
+        self._state.send(successor.peer, TimeoutNow())
+        self.must_step_down = True

@@ -16,7 +16,13 @@ SMALL_BATCH_BYTES = 4096
 
 
 class Log:
-    """The entries after `start_index`. All before them are committed, and in a snapshot."""
+    """The entries after `start_index`. All before them are committed, and in a snapshot.
+
+    Attributes
+    ----------
+    configuration
+        The latest, which is in force whether or not it is committed.
+    """
 
     def __init__(self, start_index: int, start_term: int, configuration: Configuration) -> None:
         self.restart(start_index, start_term, configuration)
@@ -30,16 +36,12 @@ class Log:
         self.synced_index = index
         self._running_bytes = [0]  # One total for the start, and one for each entry.
         self._configurations = [(index, configuration)]
+        self.configuration = configuration
 
     @property
     def last(self) -> tuple[int, int]:
         """The last term and index, which order logs by how up to date they are (§5.4.1)."""
         return self.term_at(self.last_index), self.last_index
-
-    @property
-    def configuration(self) -> Configuration:
-        """The latest configuration, which is in force whether or not it is committed."""
-        return self._configurations[-1][1]
 
     @property
     def configuration_index(self) -> int:
@@ -85,6 +87,7 @@ class Log:
             size_bytes += len(entry.data)
         elif entry.data is not None:
             self._configurations.append((entry.index, entry.data))
+            self.configuration = entry.data
         self.entries.append(entry)
         self._running_bytes.append(self._running_bytes[-1] + size_bytes)
         self.last_index = entry.index
@@ -123,6 +126,7 @@ class Log:
         del self.entries[kept:], self._running_bytes[kept + 1 :]
         while self.configuration_index > last_index:
             self._configurations.pop()
+        self.configuration = self._configurations[-1][1]
         self.last_index = last_index
         # A write that is under way no longer vouches for what takes these places.
         self.written_index = min(self.written_index, last_index)

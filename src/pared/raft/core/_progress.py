@@ -3,7 +3,7 @@
 from pared.raft.core._configuration import Peer
 from pared.raft.core._log import SMALL_BATCH_BYTES
 from pared.raft.core._messages import Append, AppendRefusal, AppendReply
-from pared.raft.core._snapshots import SnapshotSender
+from pared.raft.core._snapshots import ChunkRequest, SnapshotSender
 from pared.raft.core._state import State
 
 
@@ -58,7 +58,8 @@ class Progress:
 
     def send_entries(self, current_round: int) -> None:
         state, log, settings = self._state, self._state.log, self._state.settings
-        if self.is_spare and self._unsent_bytes() < SMALL_BATCH_BYTES:
+        unsent_bytes = log.bytes_between(self.next_index - 1, log.last_index)
+        if self.is_spare and unsent_bytes < SMALL_BATCH_BYTES:
             return
         while not self.is_probing and log.start_index < self.next_index <= log.last_index:
             previous = self.next_index - 1
@@ -71,13 +72,12 @@ class Progress:
             )
             self.next_index += len(entries)
 
+    def next_chunk(self) -> ChunkRequest | None:
+        return self.snapshot_sender.next_request(self.peer)
+
     def send_heartbeat(self, current_round: int) -> None:
         """Send no entries. A follower that has missed some refuses, so this also repairs losses."""
         state = self._state
         previous = max(self.next_index - 1, state.log.start_index)
         term = state.log.term_at(previous)
         state.send(self.peer, Append(current_round, previous, term, [], state.commit_index))
-
-    def _unsent_bytes(self) -> int:
-        log = self._state.log
-        return log.bytes_between(self.next_index - 1, log.last_index)

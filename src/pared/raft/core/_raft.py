@@ -82,12 +82,12 @@ class Raft:
             return
         elif isinstance(body, FromLeader):
             self._on_leader_message(message, body)
+        elif isinstance(body, FromFollower):
+            self._on_follower_message(message, body)
         elif isinstance(body, VoteRequest):
             self._on_vote_request(message, body)
-        elif isinstance(body, VoteReply):
-            self._on_vote_reply(message, body)
         else:
-            self._on_follower_message(message, body)
+            self._on_vote_reply(message, body)
 
     def stand(self) -> None:
         """Give up on the leader and ask for pre-votes, as when the election timeout passes."""
@@ -128,8 +128,7 @@ class Raft:
 
     def ready(self) -> Ready:
         state, leadership, ready = self.state, self.leadership, Ready()
-        is_vote_synced = state.is_vote_synced
-        if state.is_refounded and is_vote_synced:  # Only now would a restart remember.
+        if state.is_refounded and state.is_vote_synced:  # Only now would a restart remember.
             raise RefoundedError(state.me.id)
         if leadership is not None:
             ready.chunks_to_send = leadership.flush()
@@ -138,11 +137,10 @@ class Raft:
             ready.committed = state.take_committed()
             if leadership is not None:
                 ready.reads = leadership.reads.take_answerable()
+        ready.chunk_to_store = self._receiver.take_chunk()
         if leadership is None:
-            self._follower.flush()
-        if is_vote_synced:
-            ready.chunk_to_store = self._receiver.take_chunk()
-        if leadership is not None and leadership.must_step_down:
+            self._follower.flush()  # What it commits waits for the next call, behind its reply.
+        elif leadership.must_step_down:
             self._become_follower(state.term)
         ready.messages = state.take_messages()
         ready.write = state.take_write()

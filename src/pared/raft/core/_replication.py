@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from pared.raft.core._configuration import UNKNOWN, Configuration, Peer
-from pared.raft.core._messages import AppendRefusal, AppendReply, FromFollower
+from pared.raft.core._messages import AppendReply, FromFollower, SnapshotReply
 from pared.raft.core._progress import Progress
 from pared.raft.core._quorum import agreed
 from pared.raft.core._snapshots import ChunkRequest
@@ -15,6 +15,7 @@ class Replication:
         self._state = state
         self.followers: dict[str, Progress] = {}
         self.round = 0
+        self.highest_match_index = 0
         self._is_round_due = False
         self._round_ticks = 0
         self._check_ticks = 0
@@ -65,7 +66,7 @@ class Replication:
 
     def on_reply(self, sender: Peer, reply: FromFollower) -> None:
         follower = self.followers[sender.id]
-        if not isinstance(reply, AppendReply | AppendRefusal):
+        if isinstance(reply, SnapshotReply):
             follower.snapshot_sender.on_reply(reply)
             return
         if reply.round < follower.first_round:
@@ -73,6 +74,7 @@ class Replication:
         follower.peer = sender
         if isinstance(reply, AppendReply):
             follower.on_reply(reply)
+            self.highest_match_index = max(self.highest_match_index, follower.match_index)
         else:
             follower.on_refusal(reply, self.round)
 
@@ -101,10 +103,12 @@ class Replication:
 
     def send_entries(self) -> list[ChunkRequest]:
         """Send each follower what it lacks, and return the chunks that must be read for that."""
-        requests = []
+        requests, last_index = [], self._state.log.last_index
         for follower in self.followers.values():
+            if follower.next_index > last_index:
+                continue
             if not follower.needs_snapshot:
                 follower.send_entries(self.round)
-            elif self.is_live(follower):
-                requests.append(follower.snapshot_sender.next_request(follower.peer))
-        return [request for request in requests if request is not None]
+            elif self.is_live(follower) and (request := follower.next_chunk()):
+                requests.append(request)
+        return requests

@@ -71,7 +71,7 @@ class SnapshotReceiver:
             self._state.send(leader, SnapshotReply(chunk.snapshot.index, chunk.offset, expected))
 
     def take_chunk(self) -> InstallSnapshot | None:
-        if self._storing is None or self._is_taken:
+        if self._storing is None or self._is_taken or not self._state.is_vote_synced:
             return None
         self._is_taken = True
         return self._storing

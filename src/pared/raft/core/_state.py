@@ -86,7 +86,7 @@ class State:
 
     def take_messages(self) -> list[Message]:
         # A vote forgotten in a crash could elect two leaders.
-        if not self.is_vote_synced:
+        if self._outbox and not self.is_vote_synced:
             del self._outbox[:-MAX_HELD_MESSAGES]
             return []
         messages, self._outbox = self._outbox, []

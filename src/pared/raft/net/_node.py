@@ -149,7 +149,7 @@ class Node(Generic[Machine]):
             claimed = on_error.enter_context(bind(self.address))
             self.address = join_address(split_address(self.address)[0], claimed.getsockname()[1])
             replica, identity = await self._recover_in_thread(disk)
-            own_address = replica.status().addresses.get(self.id, self.address)
+            own_address = replica.addresses().get(self.id, self.address)
             check_address(own_address, has_tls=self._setup.certs is not None)
             self._server = Server(
                 replica, self._machine, identity, claimed, self._setup, self._duties

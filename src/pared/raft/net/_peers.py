@@ -68,7 +68,7 @@ class Peers:
     def _by_address(self, message: Message) -> Connection | None:
         """Reach a newcomer, a server that lost its disk, or one that we have no connection to."""
         id = message.recipient.id
-        address = self._driver.replica.status().addresses.get(id)
+        address = self._driver.replica.addresses().get(id)
         if address is None:
             return None
         if connection := self._dialled.get((id, address)):

@@ -62,7 +62,7 @@ class Setup:
         staggered = replace(self.settings, segment_bytes=segment_bytes)
         storage = Storage(disk, self.id, None, staggered, chance, pacer)
         check_kind(storage, machine.kind, self.data)
-        replica: Replica[OnReply] = Replica(storage, machine, self.settings, chance)
+        replica: Replica[OnReply] = Replica(storage, machine, self.settings, random.Random())
         founders = self._founders(address) if replica.status().last_index == 0 else {}
         identity = Identity(storage, machine.kind, founders, address)
         if identity.was_founded_by(founders):

@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from random import Random
-from typing import Any, Generic, NamedTuple
+from typing import Any, Generic
+
+from msgspec import Struct
 
 from pared.raft._machine import StateMachine
 from pared.raft.core import Message, Raft, Settings
@@ -12,7 +14,7 @@ from pared.raft.replica._desk import Desk, Ticket
 from pared.raft.replica._job import Job
 from pared.raft.replica._requests import NotLeader, Reply, Request
 from pared.raft.replica._sessions import Sessions
-from pared.raft.replica._status import Status, status_of
+from pared.raft.replica._status import Status, addresses_of, status_of
 from pared.raft.storage import Storage
 
 
@@ -20,7 +22,7 @@ class StoppedError(RuntimeError):
     """The replica met an error after which it cannot know its own state. See `__cause__`."""
 
 
-class Work(NamedTuple, Generic[Ticket]):
+class Work(Struct, Generic[Ticket], frozen=True):
     """What a runtime must do, all at once and in any order.
 
     So a leader's log is synced while its followers receive and sync theirs. With `has_more`,
@@ -102,6 +104,9 @@ class Replica(Generic[Ticket]):
 
     def status(self) -> Status:
         return status_of(self.raft)
+
+    def addresses(self) -> dict[str, str]:
+        return addresses_of(self.raft)
 
     def redirection(self) -> NotLeader:
         """Return what a server that does not lead tells a client."""

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from pared.raft.core import Raft
+from pared.raft.core import Configuration, Raft
 
 Role = Literal["leader", "candidate", "follower", "learner"]
 
@@ -46,7 +46,6 @@ class Status(Struct, frozen=True, kw_only=True):
 def status_of(raft: Raft) -> Status:
     state, leadership = raft.state, raft.leadership
     latest = state.log.configuration
-    known = leadership.membership.configurations if leadership else state.configurations_in_play
     followers = leadership.replication.followers if leadership else {}
     voters = {*latest.voters, *latest.outgoing}
     return Status(
@@ -55,9 +54,9 @@ def status_of(raft: Raft) -> Status:
         term=state.term,
         leader=state.leader.id if state.leader else None,
         voters=sorted(voters),
-        learners=sorted({*latest.members, *known[-1].members} - voters),
+        learners=sorted({*latest.members, *_known(raft)[-1].members} - voters),
         is_joint=latest.is_joint,
-        addresses={name: at.address for found in known for name, at in found.members.items()},
+        addresses=addresses_of(raft),
         last_index=state.log.last_index,
         commit_index=state.commit_index,
         applied_index=state.applied_index,
@@ -65,6 +64,15 @@ def status_of(raft: Raft) -> Status:
         lag_entries={name: state.log.last_index - it.match_index for name, it in followers.items()},
         has_lost_data=raft.has_lost_data,
     )
+
+
+def addresses_of(raft: Raft) -> dict[str, str]:
+    return {name: at.address for found in _known(raft) for name, at in found.members.items()}
+
+
+def _known(raft: Raft) -> list[Configuration]:
+    leadership = raft.leadership
+    return leadership.membership.configurations if leadership else raft.state.configurations_in_play
 
 
 def _role(raft: Raft) -> Role:

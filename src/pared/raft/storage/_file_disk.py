@@ -9,8 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import BinaryIO, Self, TypeVar
 
-import filelock
-
 from pared._atomic import sync_folder
 from pared.callables import noncopyable
 from pared.raft.storage._errors import StorageError
@@ -29,6 +27,8 @@ class FileDisk:
     """A `Disk` on a directory, which it creates if need be and keeps locked until it is closed."""
 
     def __init__(self, directory: str | os.PathLike[str]) -> None:
+        import filelock  # It would be a tenth of the time of a client's command.
+
         self._directory = Path(directory).absolute()
         self._descriptors: dict[str, int] = {}
         self._freeing = ThreadPoolExecutor(1, "pared-freeing")
