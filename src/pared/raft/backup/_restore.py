@@ -11,17 +11,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from random import SystemRandom
 
-import msgspec
-
 from pared._errors import InputError
 from pared.raft.backup._file import Backup
 from pared.raft.core import Configuration, HardState, Settings, Write
+from pared.raft.replica import NO_SESSIONS
 from pared.raft.storage import Disk, FileDisk, Storage
 
 _COPY = "backup.raft-restored"
 # The root of a file system is as good as empty.
 _IGNORED = {"lost+found"}
-_NO_SESSIONS = msgspec.msgpack.encode([0, 0, 0, []])  # The first piece of a snapshot.
 
 
 def restore_backup(path: str | os.PathLike[str], data: str | os.PathLike[str]) -> Backup:
@@ -71,7 +69,7 @@ def unpack_backup(disk: Disk, kind: str, founders: Mapping[str, str], settings: 
     storage.recover()
     me = storage.peer
     configuration = Configuration.founding(founders).founded_by(me, [me])
-    pieces = itertools.chain([_NO_SESSIONS], backup.pieces())
+    pieces = itertools.chain([NO_SESSIONS], backup.pieces())
     snapshot = storage.snapshots.save(1, 1, configuration, pieces)
     storage.log.write(Write(HardState(snapshot.term), snapshot.index, True, []))
     disk.remove(_COPY)

@@ -21,10 +21,11 @@ from pared.raft.replica._requests import (
     Transfer,
     failure_of,
 )
-from pared.raft.replica._sessions import answer_each
+from pared.raft.replica._sessions import NO_SESSIONS, answer_each
 from pared.raft.replica._status import Role, Status
 
 __all__ = [
+    "NO_SESSIONS",
     "Answers",
     "Busy",
     "CloseSession",

@@ -57,6 +57,10 @@ class _Table(Struct, array_like=True):
     sessions: list[_Session]
 
 
+# The first piece of a snapshot of a state that no client has written to.
+NO_SESSIONS = msgspec.msgpack.encode(_Table(clock_ticks=0, opened=0, stored_bytes=0, sessions=[]))
+
+
 class Sessions:
     def __init__(self, machine: StateMachine) -> None:
         if inspect.isgeneratorfunction(machine.snapshot):
@@ -66,7 +70,7 @@ class Sessions:
             )
         self._machine = machine
         self._room_bytes = 0  # For more answers in the entry that is being applied.
-        self._load(_Table(clock_ticks=0, opened=0, stored_bytes=0, sessions=[]))
+        self._load(NO_SESSIONS)
 
     def apply(self, batch: Batch) -> list[Reply]:
         self._clock_ticks += batch.elapsed_ticks
@@ -93,10 +97,11 @@ class Sessions:
         return itertools.chain(map(msgspec.msgpack.encode, [table]), self._machine.snapshot())
 
     def restore(self, pieces: Iterator[bytes]) -> None:
-        self._load(msgspec.msgpack.decode(next(pieces), type=_Table))
+        self._load(next(pieces))
         self._machine.restore(pieces)
 
-    def _load(self, table: _Table) -> None:
+    def _load(self, piece: bytes) -> None:
+        table = msgspec.msgpack.decode(piece, type=_Table)
         self._clock_ticks = table.clock_ticks
         self._opened = table.opened
         self._stored_bytes = table.stored_bytes
