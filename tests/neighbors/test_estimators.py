@@ -64,6 +64,13 @@ def test_finds_the_peers_neighbours(metric, queries, form):
         assert_allclose(np.concatenate(our_part), np.concatenate(their_part))
 
 
+def test_rows_within_a_radius_come_as_given_unless_sorted():
+    search = NearestNeighbors(radius=3).fit([[2], [9], [0], [-2]])
+    assert search.radius_neighbors([[0]])[1][0].tolist() == [0, 2, 3]
+    assert search.radius_neighbors([[0]], sort_results=True)[1][0].tolist() == [2, 0, 3]
+    assert search.radius_neighbors_graph([[0]], sort_results=True).indices.tolist() == [2, 0, 3]
+
+
 @pytest.mark.parametrize("method", ["kneighbors_graph", "radius_neighbors_graph"])
 @pytest.mark.parametrize("mode", ["connectivity", "distance"])
 @pytest.mark.parametrize("interface", ["spmatrix", "sparray"])

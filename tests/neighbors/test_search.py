@@ -15,13 +15,15 @@ from scipy.spatial.distance import cdist
 
 from pared._numeric.search import METRICS, NeighborIndex
 from pared._numeric.search._coarse import CoarseScan
+from pared._numeric.search._direct import Direct
 from pared._numeric.search._planner import Planner
 from pared._numeric.search._projection import ProjectedScan
 from pared._numeric.search._scan import Scan
+from pared._numeric.search._sketch import Sketcher
 from pared._numeric.search._tree import Tree
 
 WAYS = [
-    *[(way, metric) for way in ("scan", "sparse") for metric in METRICS],
+    *[(way, metric) for way in ("direct", "scan", "sparse") for metric in METRICS],
     ("tree", "euclidean"),
     ("tree", "manhattan"),
     ("coarse", "euclidean"),
@@ -36,7 +38,11 @@ def index_by(way, rows, metric="euclidean"):
     """Return an index that searches one way, however few its rows."""
     index = NeighborIndex(csr_array(rows) if way == "sparse" else rows, metric)
     code = METRICS.index(metric)
-    if way == "tree":
+    if way == "direct":
+        search = Direct(index._rows, code)
+    elif way == "scan":
+        search = Scan(index._rows, Sketcher(index._rows, code), None)
+    elif way == "tree":
         search = Tree(index._rows, code)
     elif way == "coarse":
         search = CoarseScan(index._rows, code, None)
@@ -83,6 +89,9 @@ def test_finds_what_sorting_finds(rng, way, metric, n_columns):
         assert_nearest(index.nearest(queries, k), distances)
     for radius in (0, np.quantile(distances, 0.01), np.inf):
         assert_within(index.within(queries, radius), distances, radius)
+        in_row_order = index.within(queries, radius, by_distance=False)
+        assert_array_equal(in_row_order.indices, (distances <= radius).nonzero()[1])
+        assert_allclose(in_row_order.distances, distances[distances <= radius], rtol=1e-11)
 
 
 @pytest.mark.parametrize(("way", "metric"), SUMMED_WAYS)
@@ -173,6 +182,15 @@ def test_a_mass_of_copies_takes_little_memory(n_columns):
     assert (indices[3:] == [0, 1, 2]).all()
 
 
+@pytest.mark.parametrize(("way", "metric"), WAYS)
+def test_a_radius_among_rows_too_wide_for_a_whole_strip(rng, way, metric):
+    rows = rng.normal(size=(333, 400))
+    distances = all_distances(rows[:20], rows, metric)
+    radius = np.quantile(distances, 0.3)
+    found = index_by(way, rows, metric).within(rows[:20], radius)
+    assert_array_equal(found.sizes, (distances <= radius).sum(axis=1))
+
+
 def test_a_radius_result_that_outgrows_its_room_is_whole(rng, monkeypatch):
     monkeypatch.setattr("pared._numeric.search._index._LIKELY_LISTED", 10)
     rows = rng.normal(size=(200, 4))
@@ -195,7 +213,8 @@ def test_a_shortcut_is_taken_where_it_helps(rng, n_columns, rank, expected):
     index = NeighborIndex(rows)
     distances, indices = index.nearest(rows[:500] + 0.1, 5)
     assert type(index._planner.choose(1, 5, None)[0]) is expected
-    assert type(Planner(index._rows, 0).choose(1, 5, None)[0]) is Scan
+    fresh = Planner(index._rows, 0)
+    assert [type(fresh.choose(n, 5, None)[0]) for n in (1, 200)] == [Direct, Scan]
     assert_nearest((distances[:40], indices[:40]), all_distances(rows[:40] + 0.1, rows))
 
 

@@ -24,7 +24,7 @@ def validate_rows(estimator: Any, X: Any, *, reset: bool, dtype: Any = FLOATS) -
 
 def require_finite(rows: Matrix) -> None:
     """Raise if the rows hold NaN or infinity."""
-    values = rows.data if isinstance(rows, csr_array) else rows
+    values = rows if isinstance(rows, np.ndarray) else rows.data
     with np.errstate(over="ignore", invalid="ignore"):
         if not np.isfinite(values.sum()):
             assert_all_finite(values, input_name="X")

@@ -56,17 +56,17 @@ class NeighborsLearner(Record, frozen=True, tag="neighbors"):
 
     def decide(self, found: Neighborhoods, weights: Floats) -> NDArray[Any]:
         """Predict from neighbourhoods of any size, given a weight for each neighbour."""
-        return self._decide(found, weights, self.targets[found.indices])
+        return self._decide(found, weights, self._targets)
 
     def poll(self, distances: Floats, targets: NDArray[Any]) -> NDArray[Any]:
         """Predict from the targets, (n, k), of neighbours that need not be among `rows`."""
-        found = Neighborhoods.of_nearest(distances, np.zeros(distances.shape, np.int64))
-        return self._decide(found, weigh(found, self.weights), targets.ravel())
+        found = Neighborhoods.of_nearest(distances, np.arange(targets.size).reshape(targets.shape))
+        return self._decide(found, weigh(found, self.weights), self._for_kernels(targets.ravel()))
 
     def votes(self, found: Neighborhoods, weights: Floats) -> Floats:
         """Return the weight of each class in each neighbourhood, (n, n_classes)."""
         places = found.spread(np.arange(found.n_queries) * self.n_classes)
-        places += self.targets[found.indices].astype(np.int64, copy=False)
+        places += self._targets[found.indices]
         votes = np.bincount(places, weights, found.n_queries * self.n_classes)
         return votes.reshape(found.n_queries, self.n_classes) * self._factors
 
@@ -74,12 +74,20 @@ class NeighborsLearner(Record, frozen=True, tag="neighbors"):
     def _factors(self) -> Floats:
         return np.ones(self.n_classes) * (1 if self.class_weights is None else self.class_weights)
 
+    @cached_property
+    def _targets(self) -> NDArray[Any]:
+        return self._for_kernels(self.targets)
+
+    def _for_kernels(self, targets: NDArray[Any]) -> NDArray[Any]:
+        return np.array(targets, np.int64 if self.n_classes else np.float64)
+
     def _decide(self, found: Neighborhoods, weights: Floats, targets: NDArray[Any]) -> NDArray[Any]:
-        if not self.n_classes:
-            return found.sums(weights * targets) / found.sums(weights)
-        codes, winners = targets.astype(np.int64, copy=False), np.empty(found.n_queries, np.int64)
-        _elect(found.indptr, codes, weights, self._factors, np.zeros(self.n_classes), winners)
-        return winners
+        indptr, rows, out = found.indptr, found.indices, np.empty(found.n_queries, targets.dtype)
+        if self.n_classes:
+            _elect(indptr, rows, weights, targets, self._factors, np.zeros(self.n_classes), out)
+        else:
+            _average(indptr, rows, weights, targets, out)
+        return out
 
 
 def weigh(found: Neighborhoods, scheme: str | None) -> Floats:
@@ -90,25 +98,42 @@ def weigh(found: Neighborhoods, scheme: str | None) -> Floats:
     """
     weights = np.ones(len(found.distances))
     if scheme == "distance":
-        nearest = found.distances[found.spread(found.indptr[:-1])]
+        nearest = found.spread(found.reduce(np.minimum, found.distances))
         np.divide(nearest, found.distances, out=weights, where=found.distances != nearest)
     return weights
 
 
 @kernel
+def _average(indptr: Ints, rows: Ints, weights: Floats, targets: Floats, means: Floats) -> None:
+    """A query with no neighbour gets NaN."""
+    for query in range(len(means)):
+        total = mass = 0.0
+        for neighbor in range(indptr[query], indptr[query + 1]):
+            total += weights[neighbor] * targets[rows[neighbor]]
+            mass += weights[neighbor]
+        means[query] = total / mass
+
+
+@kernel
 def _elect(
-    indptr: Ints, codes: Ints, weights: Floats, factors: Floats, votes: Floats, winners: Ints
+    indptr: Ints,
+    rows: Ints,
+    weights: Floats,
+    codes: Ints,
+    factors: Floats,
+    votes: Floats,
+    winners: Ints,
 ) -> None:
     """Of many classes only the neighbours' own stand, unless a weight is negative."""
     for query in range(len(winners)):
         start, stop = indptr[query], indptr[query + 1]
         only_theirs = stop - start < len(votes)
         for neighbor in range(start, stop):
-            votes[codes[neighbor]] += weights[neighbor]
+            votes[codes[rows[neighbor]]] += weights[neighbor]
             only_theirs &= weights[neighbor] >= 0
         winner, most = 0, votes[0] * factors[0]
         for place in range(stop - start if only_theirs else len(votes)):
-            code = codes[start + place] if only_theirs else place
+            code = codes[rows[start + place]] if only_theirs else place
             score = votes[code] * factors[code]
             if score > most or (score == most and code < winner):
                 winner, most = code, score

@@ -113,8 +113,8 @@ def map_blocks(
 ) -> list[Result]:
     """Call `work(start, stop)` for each block of `range(n_items)`; return the results in order.
 
-    The block size must not depend on the number of threads. The caller's thread takes blocks too,
-    so Ctrl-C, like any error, stops the work within a block.
+    A block size that could change a result must not depend on the number of threads. The caller's
+    thread takes blocks too, so Ctrl-C, like any error, stops the work within a block.
 
     >>> map_blocks(lambda start, stop: (start, stop), 5, 2)
     [(0, 2), (2, 4), (4, 5)]

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 
+from pared._estimator import class_codes
 from pared._numeric import Bools, Floats
 from pared.neighbors._learned import Metric, MetricParams, needs_fitting
 from pared.neighbors._predictors import NearestPredictor, Predictor, RadiusPredictor, Weights
@@ -19,10 +19,9 @@ class _Classifier(ClassifierMixin, Predictor):
         """Index X, (n_samples, n_features), and keep y, (n_samples,) or (n_samples, n_outputs)."""
         X, y = self._validated(X, y)
         self.outputs_2d_ = y.size > len(y)
-        y = y if self.outputs_2d_ else column_or_1d(y, warn=True)
-        check_classification_targets(y)
+        y = y if self.outputs_2d_ or y.ndim == 1 else column_or_1d(y, warn=True)
+        coded = [class_codes(output) for output in y.reshape(len(y), -1).T]
         self._index_rows(X, y)
-        coded = [np.unique(output, return_inverse=True) for output in y.reshape(len(y), -1).T]
         self._classes = [classes for classes, _ in coded]
         self._learners = [self._learner(codes, len(classes)) for classes, codes in coded]
         self.classes_ = self._classes if self.outputs_2d_ else self._classes[0]

@@ -31,6 +31,11 @@ class Predictor(MultiOutputMixin, IndexedRows):
 
     def _validated(self, X: Any, y: Any) -> tuple[Any, NDArray[Any]]:
         self._check_parameters()
+        targets = np.asarray(y)
+        if targets.ndim == 1 and targets.dtype.kind in "fiub" and np.isfinite(targets).all():
+            rows = self._validate_rows(X, reset=True)
+            if rows.shape[0] == len(targets):
+                return rows, targets
         X, y = validate_data(self, X, y, accept_sparse="csr", multi_output=True)
         return X, y if isinstance(y, np.ndarray) else y.toarray()
 
@@ -45,7 +50,7 @@ class Predictor(MultiOutputMixin, IndexedRows):
         weights = np.array(self._call_weights(self.weights, found), np.float64)
         if weights.shape != found.distances.shape or not np.isfinite(weights).all():
             raise ValueError("The weights function must return a finite weight for each distance.")
-        if ((found.sums(weights) == 0) & (found.sizes > 0)).any():
+        if (found.reduce(np.add, weights) == 0).any():
             raise ValueError("The weights function gave no weight to any neighbour of some row.")
         return found, weights
 
@@ -105,7 +110,7 @@ class RadiusPredictor(Predictor, RadiusQueries):
         self.n_jobs = n_jobs
 
     def _neighborhoods(self, X: Any) -> Neighborhoods:
-        return self._within(X, None)
+        return self._within(X, None, False)
 
     def _call_weights(self, function: _WeightsFunction, found: Neighborhoods) -> NDArray[Any]:
         return np.hstack(list(function(by_query(found, found.distances))))

@@ -23,7 +23,7 @@ from pared._estimator import (
     validate_rows,
 )
 from pared._maps import Map
-from pared._numeric import Floats, Ints, Matrix, map_blocks
+from pared._numeric import Floats, Ints, Matrix, aligned, map_blocks
 from pared._numeric.search import Neighborhoods, NeighborIndex
 from pared.neighbors._learned import (
     Metric,
@@ -34,7 +34,7 @@ from pared.neighbors._learned import (
     needs_fitting,
 )
 
-_COPY_BLOCK_CELLS = 2**20
+_COPY_BLOCK_CELLS = 2**17
 
 
 class IndexedRows(BaseEstimator):
@@ -53,22 +53,21 @@ class IndexedRows(BaseEstimator):
         check_jobs(self.n_jobs)
 
     def _validate_rows(self, X: Any, *, reset: bool) -> Matrix:
-        rows = validate_rows(self, X, reset=reset, dtype="numeric")
-        require_finite(rows)
-        return rows
+        return validate_rows(self, X, reset=reset, dtype="numeric")
 
     def _index_rows(self, X: Any, labels: Any) -> None:
         metric = search_metric(self.metric, self.p) if self.metric == "minkowski" else self.metric
         mapping: Map | None = None
+        if is_learner(metric) or metric == "mahalanobis":
+            require_finite(X)
         if is_learner(metric):
             metric = fitted_learner(metric, X, labels, getattr(self, "feature_names_in_", None))
             mapping = metric.map_
         elif metric == "mahalanobis":
-            mapping = mahalanobis_map(
-                self.metric_params, np.ravel(X.astype(np.float64).mean(axis=0))
-            )
+            center = np.ravel(X.astype(np.float64).mean(axis=0))
+            mapping = mahalanobis_map(self.metric_params, center)
         if mapping is None:
-            self._index = NeighborIndex(_own_copy(X, self.n_jobs), search_metric(metric, self.p))
+            self._index = NeighborIndex(_finite_copy(X, self.n_jobs), search_metric(metric, self.p))
         else:
             self._index = NeighborIndex(_mapped(X, mapping))
         self._map, self.effective_metric_ = mapping, metric
@@ -81,6 +80,7 @@ class IndexedRows(BaseEstimator):
         if X is None:
             return None
         queries = self._validate_rows(X, reset=False)
+        require_finite(queries)
         return queries if self._map is None else _mapped(queries, self._map)
 
     def _graph(self, found: Neighborhoods, mode: str) -> csr_array | csr_matrix:
@@ -165,7 +165,7 @@ class RadiusQueries(IndexedRows):
         return_distance: bool = True,
         sort_results: bool = False,
     ) -> tuple[NDArray[np.object_], NDArray[np.object_]] | NDArray[np.object_]:
-        """Find the fitted rows at most `radius` away, ordered by distance and then by row index.
+        """Find the fitted rows at most `radius` away.
 
         Parameters
         ----------
@@ -175,7 +175,7 @@ class RadiusQueries(IndexedRows):
             By default the estimator's own.
         return_distance : bool, default=True
         sort_results : bool, default=False
-            Changes nothing: the results are always sorted.
+            Order them by distance and then by row index, and not by row index alone.
 
         Returns
         -------
@@ -183,7 +183,7 @@ class RadiusQueries(IndexedRows):
             Only with `return_distance`.
         indices : ndarray of shape (n_queries,), holding arrays
         """
-        found = self._within(X, radius)
+        found = self._within(X, radius, sort_results)
         indices = by_query(found, found.indices)
         return (by_query(found, found.distances), indices) if return_distance else indices
 
@@ -198,12 +198,12 @@ class RadiusQueries(IndexedRows):
 
         It holds ones, or with `mode="distance"` the distances, zeros among them.
         """
-        return self._graph(self._within(X, radius), mode)
+        return self._graph(self._within(X, radius, sort_results), mode)
 
-    def _within(self, X: Any, radius: float | None) -> Neighborhoods:
+    def _within(self, X: Any, radius: float | None, by_distance: bool) -> Neighborhoods:
         queries = self._queries(X)
         radius = _checked_radius(self.radius if radius is None else radius)
-        return self._index.within(queries, radius, self.n_jobs)
+        return self._index.within(queries, radius, self.n_jobs, by_distance)
 
 
 def by_query(found: Neighborhoods, values: NDArray[Any]) -> NDArray[np.object_]:
@@ -212,15 +212,17 @@ def by_query(found: Neighborhoods, values: NDArray[Any]) -> NDArray[np.object_]:
     return np.fromiter(parts, object, found.n_queries)
 
 
-def _own_copy(X: Any, n_jobs: int | None) -> Any:
+def _finite_copy(X: Any, n_jobs: int | None) -> Any:
     """Copy the rows, so that the caller may change theirs. Small integers fit float32 exactly."""
     dtype = np.result_type(X.dtype, np.float32)
     if not isinstance(X, np.ndarray):
+        require_finite(X)
         return X.astype(dtype)
-    rows = np.empty(X.shape, dtype)
+    rows = aligned(dtype.type, *X.shape)
 
     def copy(start: int, stop: int) -> None:
         rows[start:stop] = X[start:stop]
+        require_finite(rows[start:stop])  # While they are in cache.
 
     map_blocks(copy, len(X), _COPY_BLOCK_CELLS // X.shape[1] + 1, n_jobs)
     return rows

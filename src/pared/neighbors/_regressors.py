@@ -32,8 +32,7 @@ class _Regressor(RegressorMixin, Predictor):
                 f"{n_alone} of the rows have no neighbours within the radius; predicting NaN.",
                 stacklevel=2,
             )
-        with np.errstate(invalid="ignore"):
-            means = np.column_stack([each.decide(found, weights) for each in self._learners])
+        means = np.column_stack([each.decide(found, weights) for each in self._learners])
         return means if self._outputs_2d else means[:, 0]
 
 

@@ -20,6 +20,7 @@ EUCLIDEAN, MANHATTAN, COSINE = range(3)
 # A sum of squares outside this range may have lost terms, and is taken again in another unit.
 _SMALLEST_SUM, _LARGEST_SUM = 2.0**-900, 2.0**1000
 _OTHER_UNIT = 2.0**600
+_SIZE_BITS = 2**63 - 1  # All of a float64 but its sign.
 
 # A window on this, taken as a ceiling, keeps the first lanes of a vector and zeroes the others.
 _KEEP_FIRST = np.repeat([np.inf, 0.0], LANES)
@@ -118,14 +119,17 @@ def unit_rows(rows: Any) -> Any:
 def _normalize(values: Floats, starts: Ints) -> None:
     for row in range(len(starts) - 1):
         cells = values[starts[row] : starts[row + 1]]
-        largest = squares = 0.0
-        for cell in cells:
-            largest = max(largest, abs(cell))
-        if largest == 0:
+        # Sizes are in the order of their bits, whose maximum vectorises as that of floats does not.
+        highest: Any = 0
+        for place in range(len(cells)):
+            highest = max(highest, np.float64(cells[place]).view(np.int64) & _SIZE_BITS)
+        if highest == 0:
             continue
         # Dividing by the largest first keeps squares in range, and makes multiples of a row equal.
+        largest, squares = np.int64(highest).view(np.float64), 0.0
         for place in range(len(cells)):
             cells[place] /= largest
+        for place in range(len(cells)):
             squares += cells[place] * cells[place]
         shrink = 1 / math.sqrt(squares)
         for place in range(len(cells)):

@@ -36,12 +36,17 @@ class Found(NamedTuple):
         sort_neighbors(self.distances.reshape(-1), self.indices.reshape(-1), self.counts)
         return self.distances, self.indices
 
-    def sorted_list(self) -> tuple[Floats, Ints, Ints]:
-        """Return the listed distances and rows, by query and nearest first, and their counts."""
+    def sorted_list(self, by_distance: bool) -> tuple[Floats, Ints, Ints]:
+        """Return the distances and rows, by query and then by distance or row, and their counts."""
         listed, counts = self.listed[: self.counts[-1]], self.counts[:-1]
         distances, rows = np.empty(len(listed)), np.empty(len(listed), np.int64)
-        _group(listed, counts.cumsum() - counts, distances, rows)
-        sort_neighbors(distances, rows, counts)
+        rows_rise = _group(listed, counts.cumsum() - counts, np.zeros(len(counts)), distances, rows)
+        if by_distance:
+            sort_neighbors(distances, rows, counts)
+        elif not rows_rise:
+            keys = rows.astype(np.float64)  # The two change parts, and the distances ride along.
+            sort_neighbors(keys, distances.view(np.int64), counts)
+            rows[:] = keys
         return distances, rows, counts
 
 
@@ -64,9 +69,15 @@ def admit(found: Found, query: int, distance: float, row: int) -> None:
 
 
 @kernel
-def _group(listed: Floats, places: Ints, distances: Floats, rows: Ints) -> None:
+def _group(listed: Floats, places: Ints, last_rows: Floats, distances: Floats, rows: Ints) -> bool:
+    """Say whether each query's rows came in rising order, as they do from a scan."""
+    rows_rise = True
     for entry in range(len(listed)):
-        query = int(listed[entry, _QUERY])
-        distances[places[query]] = listed[entry, _DISTANCE]
-        rows[places[query]] = int(listed[entry, _ROW])
+        # Unsigned, so that Numba adds no test for a negative index.
+        query, row = np.uint64(listed[entry, _QUERY]), listed[entry, _ROW]
+        place = np.uint64(places[query])
+        distances[place], rows[place] = listed[entry, _DISTANCE], int(row)
+        rows_rise &= last_rows[query] <= row
         places[query] += 1
+        last_rows[query] = row
+    return rows_rise

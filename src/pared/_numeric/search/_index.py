@@ -1,11 +1,12 @@
 """The index that callers see: it checks its input and shares the queries among threads."""
 
+import math
 from typing import Any, cast
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from pared._numeric import Floats, Ints, Matrix, map_blocks, require_memory
+from pared._numeric import Floats, Ints, Matrix, map_blocks, require_memory, thread_count
 from pared._numeric.search._distance import COSINE, EUCLIDEAN, METRICS, read_only, unit_rows
 from pared._numeric.search._found import Found
 from pared._numeric.search._neighborhoods import Neighborhoods
@@ -81,13 +82,20 @@ class NeighborIndex:
                 heaps = _without_self(*heaps, np.r_[which])
             distances[which], indices[which] = heaps
 
-        map_blocks(work, n_queries, _block_size(n_queries, nanoseconds), n_jobs)
+        map_blocks(work, n_queries, _block_size(n_queries, nanoseconds, n_jobs), n_jobs)
         return distances, indices
 
     def within(
-        self, queries: Matrix | None, radius: float, n_jobs: int | None = None
+        self,
+        queries: Matrix | None,
+        radius: float,
+        n_jobs: int | None = None,
+        by_distance: bool = True,
     ) -> Neighborhoods:
-        """Return the rows at most `radius` from each query. None means the same as in `nearest`."""
+        """Return the rows at most `radius` from each query, nearest first or else in row order.
+
+        None means the same as in `nearest`.
+        """
         queries, n_queries = self._checked(queries)
         if not radius >= 0:
             raise ValueError(f"The radius must be at least 0; got {radius}.")
@@ -97,7 +105,8 @@ class NeighborIndex:
         def work(start: int, stop: int) -> tuple[Floats, Ints, Ints]:
             nonlocal n_found, room
             block = self._block(queries, slice(start, stop))
-            distances, indices, counts = self._list(search, block, radius, room)
+            found = self._list(search, block, radius, room)
+            distances, indices, counts = found.sorted_list(by_distance)
             n_found, room = n_found + len(indices), max(room, 2 * len(indices))
             _require_room(n_found, "Use a smaller radius")  # Joining the blocks will copy them.
             if queries is not None:
@@ -107,15 +116,16 @@ class NeighborIndex:
             counts[indices[~others] - start] -= 1
             return distances[others], indices[others], counts
 
-        block_size = min(_block_size(n_queries, nanoseconds), _BLOCK_QUERIES)
+        # A radius may hold a good share of the rows, which the planner cannot know.
+        block_size = min(
+            _block_size(n_queries, nanoseconds + 2 * self.n_rows, n_jobs), _BLOCK_QUERIES
+        )
         blocks = map_blocks(work, n_queries, block_size, n_jobs)
         head = np.empty(0), np.empty(0, np.int64), np.zeros(1, np.int64)
         distances, indices, counts = map(np.concatenate, zip(head, *blocks, strict=True))
         return Neighborhoods(distances, indices, counts.cumsum())
 
-    def _list(
-        self, search: Search, block: Matrix, radius: float, room: int
-    ) -> tuple[Floats, Ints, Ints]:
+    def _list(self, search: Search, block: Matrix, radius: float, room: int) -> Found:
         """Search with room for a likely result, and again if that was too little."""
         n_queries = block.shape[0]
         room = min(n_queries * self.n_rows, room)
@@ -123,7 +133,7 @@ class NeighborIndex:
             found = Found.within(n_queries, radius, room)
             search.fill(block, found)
             if found.counts[-1] <= room:
-                return found.sorted_list()
+                return found
             room = int(found.counts[-1])
             _require_room(3 * room, "Use a smaller radius")
 
@@ -170,11 +180,16 @@ def _canonical(rows: Any) -> Matrix:
     return copy
 
 
-def _block_size(n_queries: int, query_nanoseconds: float) -> int:
-    """Aim at eight blocks, so that threads share even a few queries."""
-    fewest = max(_MIN_BLOCK_NANOSECONDS / query_nanoseconds, 2 * TILE_QUERIES)
-    size = min(max(n_queries / 8, fewest), max(_BLOCK_QUERIES, 16 * fewest))
-    return int(-(-size // TILE_QUERIES)) * TILE_QUERIES
+def _block_size(n_queries: int, query_nanoseconds: float, n_jobs: int | None) -> int:
+    """Each block fetches every row, so aim at just two for a thread. No answer depends on this."""
+    fewest = max(_MIN_BLOCK_NANOSECONDS / query_nanoseconds, min(2 * TILE_QUERIES, n_queries / 2))
+    if n_queries <= fewest:
+        return max(n_queries, 1)
+    size = min(
+        max(n_queries / (2 * thread_count(n_jobs)), fewest), max(_BLOCK_QUERIES, 16 * fewest)
+    )
+    step = TILE_QUERIES if size > 2 * TILE_QUERIES else 1
+    return math.ceil(size / step) * step
 
 
 def _require_room(n_neighbors: float, remedy: str) -> None:

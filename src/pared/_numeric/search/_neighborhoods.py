@@ -8,7 +8,7 @@ from pared._numeric import Floats, Ints
 
 
 class Neighborhoods(NamedTuple):
-    """Query q's neighbours are at `indptr[q]:indptr[q + 1]`, as in a CSR matrix, nearest first."""
+    """Query q's neighbours are at `indptr[q]:indptr[q + 1]`, as in a CSR matrix."""
 
     distances: Floats
     indices: Ints
@@ -28,10 +28,11 @@ class Neighborhoods(NamedTuple):
     def sizes(self) -> Ints:
         return self.indptr[1:] - self.indptr[:-1]
 
-    def sums(self, values: Floats) -> Floats:
-        """Add up a value for each neighbour, by query."""
-        owners = self.spread(np.arange(self.n_queries))
-        return np.bincount(owners, values, self.n_queries).astype(np.float64, copy=False)
+    def reduce(self, operation: np.ufunc, values: Floats) -> Floats:
+        """Combine a value for each neighbour, by query. A query with no neighbour gets NaN."""
+        results, has_some = np.full(self.n_queries, np.nan), self.sizes > 0
+        results[has_some] = operation.reduceat(values, self.indptr[:-1][has_some])
+        return results
 
     def spread(self, values: Any) -> Any:
         """Repeat each query's value for each of its neighbours."""

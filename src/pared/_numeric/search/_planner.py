@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pared._numeric.search._coarse import CoarseScan
+from pared._numeric.search._direct import Direct
 from pared._numeric.search._distance import COSINE, MANHATTAN, read_only
 from pared._numeric.search._found import Found
 from pared._numeric.search._projection import ProjectedScan, principal_axes
-from pared._numeric.search._scan import Scan, scan_nanoseconds
+from pared._numeric.search._scan import Scan, packing_nanoseconds, scan_nanoseconds
 from pared._numeric.search._sketch import Sketcher
 from pared._numeric.search._tree import Tree
 
@@ -19,6 +20,7 @@ _COARSE_COLUMNS = range(16, 257)
 _COARSE_MIN_ROWS = 20_000
 _MIN_ROWS = 4000  # Fewer are scanned so quickly that no shortcut repays its making.
 _MIN_QUERIES = 400  # Making a shortcut costs about as much as scanning for this many queries.
+_MAX_DIRECT_QUERIES = 128
 _TRIAL_QUERIES = 16
 
 
@@ -28,7 +30,7 @@ class Search(Protocol):
 
 
 class Planner:
-    """Scans, until there have been enough queries to repay a shortcut; then tries that out.
+    """Measures every row until there have been queries enough to repay a scan, then a shortcut.
 
     Threads that race here may build the same thing twice, which is harmless.
     """
@@ -36,6 +38,10 @@ class Planner:
     def __init__(self, rows: NDArray[Any], metric: int) -> None:
         self._rows, self._metric = rows, metric
         self._n_queries = 0
+        self._direct = Direct(rows, metric)
+        self._n_direct = min(
+            packing_nanoseconds(*rows.shape) / self._direct.query_nanoseconds, _MAX_DIRECT_QUERIES
+        )
         self._scan: Scan | None = None
         self._shortcuts: list[Search] | None = None
         self._trials: dict[int, float] = {}
@@ -43,6 +49,8 @@ class Planner:
     def choose(self, n_queries: int, k: int, n_jobs: int | None) -> tuple[Search, float]:
         """Return a search, and roughly how many nanoseconds it takes for one query."""
         self._n_queries += n_queries
+        if self._n_queries <= self._n_direct:
+            return self._direct, self._direct.query_nanoseconds
         scanning = scan_nanoseconds(*self._rows.shape) + k * (100 + self._rows.shape[1])
         if self._n_queries >= _MIN_QUERIES and len(self._rows) >= _MIN_ROWS:
             if self._shortcuts is None:

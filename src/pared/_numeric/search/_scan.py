@@ -41,6 +41,7 @@ _Bound = tuple[float, Floats, Floats]  # The stretch; each query's drift and (1 
 _AS_GIVEN = np.empty(0, np.int64)
 _MAX_BEST_FIRST = 32
 _PACKING_BLOCK_CELLS = 2**18
+_CACHED_CELLS = 2**15
 
 
 class Scan:
@@ -108,6 +109,11 @@ class Scan:
         return float(scoring + n_measured * (20 + self._rows.shape[1] / 3))
 
 
+def packing_nanoseconds(n_rows: int, width: int) -> float:
+    """Estimate the time that it takes to make a scan."""
+    return 150_000 + 80 * width + n_rows * (15 + 1.5 * width)
+
+
 def scan_nanoseconds(n_rows: int, width: int) -> float:
     """Estimate the time that it takes to score every row for one query."""
     return n_rows * (width + 3) / 45
@@ -148,7 +154,11 @@ def _scan(
     n_measured = 0
     for query in range(len(queries)):
         limits[query] = _limit(metric, bound, found, query)
-    for start in range(0, len(rows), STRIP_ROWS):
+    step = STRIP_ROWS
+    if len(found.listed):  # A radius may measure most rows for most queries, so keep them in cache.
+        step = min(step, (_CACHED_CELLS // (PANEL_ROWS * rows.shape[1]) + 1) * PANEL_ROWS)
+    for start in range(0, len(rows), step):
+        stop = min(start + step, len(rows))
         for first in range(0, len(queries), TILE_QUERIES):
             tile_queries = range(first, min(first + TILE_QUERIES, len(queries)))
             wanted = 0
@@ -158,7 +168,7 @@ def _scan(
             if not wanted:
                 continue
             score_strip(
-                metric == MANHATTAN, multipliers, first, panels, start, len(rows), wanted, scores
+                metric == MANHATTAN, multipliers, first, panels, start, stop, wanted, scores
             )
             for query in tile_queries:
                 if lowest_score(scores, query - first) <= limits[query]:
@@ -207,7 +217,8 @@ def _measure_strip(
             break
         row = order[start + place] if len(order) else start + place
         admit(found, query, measure(metric, rows, row, queries, query, rows.shape[1]), row)
-        limits[query] = _limit(metric, bound, found, query)
+        if not len(found.listed):
+            limits[query] = _limit(metric, bound, found, query)
         n_measured += 1
     if not len(order) and found.distances[query, 0] == 0 and found.indices[query, 0] != NO_ROW:
         limits[query] = -np.inf  # No later row can precede k copies of the query.

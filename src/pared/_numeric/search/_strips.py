@@ -52,15 +52,15 @@ def score_strip(
     first: int,
     panels: NDArray[Any],
     start: int,
-    n_rows: int,
+    stop: int,
     wanted: int,
     scores: Singles,
 ) -> None:
-    """Fill `scores`, (8, 256), for the queries from `first` on and the rows from `start` on.
+    """Fill `scores`, (8, 256), for the queries from `first` on and the rows `start:stop`.
 
     Bit i of `wanted` says whether to score the strip's panel i.
     """
-    for at in range(0, min(STRIP_ROWS, n_rows - start), PANEL_ROWS):
+    for at in range(0, stop - start, PANEL_ROWS):
         if wanted >> (at // PANEL_ROWS) & 1:
             tile(manhattan, multipliers, first, panels, (start + at) // PANEL_ROWS, scores, at)
             continue
@@ -68,7 +68,7 @@ def score_strip(
             store(scores, (slot, at), splat(NO_SCORE))
             store(scores, (slot, at + LANES), splat(NO_SCORE))
     for slot in range(TILE_QUERIES):
-        for at in range(n_rows - start, STRIP_ROWS):
+        for at in range(np.uint64(stop - start), np.uint64(STRIP_ROWS)):
             scores[slot, at] = NO_SCORE
 
 
