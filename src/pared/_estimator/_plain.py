@@ -17,11 +17,6 @@ from pared._numeric import Ints
 FLOATS = (np.float64, np.float32)
 
 
-def is_plain(X: Any, dtypes: Any = FLOATS) -> bool:
-    """Say whether X is a NumPy matrix with some cells, and of one of these types."""
-    return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in dtypes
-
-
 def plain_numbers(X: Any, accept_sparse: Any = False, dtype: Any = "numeric") -> Any:
     """Return what `check_array` would for a matrix or a frame of plain numbers, or else None.
 
@@ -44,7 +39,7 @@ def float_matrix(X: Any, name: str = "X", accept_sparse: Any = False) -> Any:
 
 def validate_matrix(estimator: Any, X: Any, *, reset: bool, **rules: Any) -> Any:
     """Do as `validate_data`, under rules that plain numbers meet. NaN and infinity stay in."""
-    numbers = plain_numbers(X, rules.get("accept_sparse"), rules.get("dtype"))
+    numbers = plain_numbers(X, rules.get("accept_sparse"), rules.get("dtype", "numeric"))
     if numbers is None:
         return validate_data(estimator, X, reset=reset, ensure_all_finite=False, **rules)
     validate_columns(estimator, X, reset=reset)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 from sklearn.utils import check_array
 
-from pared._estimator import float_matrix, is_plain
+from pared._estimator import FLOATS, float_matrix, plain_numbers
 from pared._numeric import Bools, Floats, Matrix
 from pared.selection._column_keys import ColumnKeys
 
@@ -26,23 +26,25 @@ def read_features(X: Any, categorical_features: Any = None) -> Features:
     Text columns, and those that a frame calls categorical, are categories. So are those in
     `categorical_features`: "all", a mask, or a list of places or of names.
     """
-    is_frame = hasattr(X, "columns")
-    if not (is_frame or issparse(X) or is_plain(X)):
-        X = check_array(keep_cell_types(X), dtype=None, ensure_all_finite=False, input_name="X")
-    dtypes = set(X.dtypes) if is_frame else [X.dtype]
-    if all(str(dtype).lower().startswith(("float", "int", "uint", "bool")) for dtype in dtypes):
-        # scikit-learn takes longer to convert a small frame than Relief does to weigh it.
-        is_floats = is_frame and all(isinstance(dtype, np.dtypes.Float64DType) for dtype in dtypes)
-        values = float_matrix(np.asarray(X) if is_floats else X, accept_sparse="csr")
-        found = np.zeros(values.shape[1], bool)
-    else:
-        columns = [X[name] for name in X.columns] if is_frame else X.T
-        cells, kinds = zip(*map(_read_column, columns), strict=True)
-        values, found = float_matrix(np.column_stack(cells)), np.array(kinds)
+    numbers = plain_numbers(X, "csr", FLOATS)
+    values, found = _read_table(X) if numbers is None else (numbers, False)
     if issparse(values):
         values = csr_array(cast(Any, values), copy=True)
         values.sum_duplicates()
-    return Features(values, found | ColumnKeys(X, len(found)).categories(categorical_features))
+    return Features(values, found | ColumnKeys(X, values.shape[1]).categories(categorical_features))
+
+
+def _read_table(X: Any) -> tuple[Any, Any]:
+    """Return any X as floats, and which columns stand for categories."""
+    is_frame = hasattr(X, "columns")
+    if not (is_frame or issparse(X)):
+        X = check_array(keep_cell_types(X), dtype=None, ensure_all_finite=False, input_name="X")
+    dtypes = set(X.dtypes) if is_frame else [X.dtype]
+    if all(str(dtype).lower().startswith(("float", "int", "uint", "bool")) for dtype in dtypes):
+        return float_matrix(X, accept_sparse="csr"), False
+    columns = [X[name] for name in X.columns] if is_frame else X.T
+    cells, kinds = zip(*map(_read_column, columns), strict=True)
+    return float_matrix(np.column_stack(cells)), np.array(kinds)
 
 
 def keep_cell_types(cells: Any) -> Any:

@@ -9,10 +9,10 @@ import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import get_tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import assert_all_finite, get_tags
+from sklearn.utils.validation import check_is_fitted
 
-from pared._estimator import check_count, check_number
+from pared._estimator import check_count, check_number, validate_columns, validate_matrix
 from pared._maps import ColumnSubset
 from pared._numeric import Bools, Floats
 
@@ -34,16 +34,16 @@ class Selector(SelectorMixin, BaseEstimator):
         ndarray or sparse matrix of shape (n_rows, n_kept)
             Under `set_output`, a frame, whose columns keep their types.
         """
-        check_is_fitted(self, "map_")
+        if not hasattr(self, "map_"):
+            check_is_fitted(self, "map_")
         if self.map_.n_outputs == 0:
             warnings.warn("No column was selected. Lower threshold or alpha.", stacklevel=3)
         if hasattr(X, "columns"):
-            validate_data(self, X, reset=False, skip_check_array=True)
+            validate_columns(self, X, reset=False)
             return self._columns_of_frame(X)
-        finite = not get_tags(self).input_tags.allow_nan
-        X = validate_data(
-            self, X, reset=False, dtype=None, accept_sparse="csr", ensure_all_finite=finite
-        )
+        X = validate_matrix(self, X, reset=False, dtype=None, accept_sparse="csr")
+        if not get_tags(self).input_tags.allow_nan:
+            assert_all_finite(X, input_name="X")
         return self.map_(X) if isinstance(X, np.ndarray) else X[:, self.map_.columns]
 
     def _columns_of_frame(self, frame: Any) -> Any:

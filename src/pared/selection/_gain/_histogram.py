@@ -1,5 +1,6 @@
 """The gain of dense columns of small codes, from one pass over the rows and no sorting."""
 
+import math
 import threading
 from typing import Any
 
@@ -12,7 +13,8 @@ from pared._numeric import Floats, Ints, kernel, map_blocks
 _MISSING, _OTHER, _FIRST_CODE = range(3)
 _N_CODES = 32
 _MAX_COUNTERS = 2**18
-_MAX_BLOCK_ROWS = np.iinfo(np.uint16).max
+_MAX_CLASSES = 512  # With more, most counters would stay empty.
+_MAX_BLOCK_ROWS = 2**15  # The counters have 16 bits.
 _BLOCK_CELLS = 2**21
 _PROBED_ROWS = 16
 _FEW_COLUMNS = 16
@@ -27,15 +29,15 @@ def n_log_n(counts: Ints) -> Floats:
 def gains_of_codes(X: NDArray[Any], classes: Ints, n_jobs: int | None) -> Floats:
     """Return each column's gain in bits, or NaN where it holds more than small whole numbers."""
     gains, n_classes = np.full(X.shape[1], np.nan), int(classes.max()) + 1
-    width = _MAX_COUNTERS // (n_classes * _N_CODES)
-    if width < _VECTOR_COLUMNS // 8:  # With so many classes, most counters would stay empty.
+    if n_classes > _MAX_CLASSES:
         return gains
+    width = _VECTOR_COLUMNS * (_MAX_COUNTERS // (n_classes * _N_CODES * _VECTOR_COLUMNS) or 1)
     for first in range(0, X.shape[1], width):
         block = X[:, first : first + width]
-        probe = block[:_PROBED_ROWS]
         # Counting them all is cheaper than sorting even a few.
-        if not ((probe < 0) | (probe >= _N_CODES) | (np.floor(probe) < probe)).any(axis=0).all():
-            gains[first : first + width] = _bits(_count(block, classes, n_classes, n_jobs)) / len(X)
+        if _some_column_has_codes(block[:_PROBED_ROWS].astype(np.float64, order="C")):
+            counts = _count(block, classes, n_classes, n_jobs)
+            _gains(counts, len(X), np.empty(n_classes, np.int64), gains[first : first + width])
     return gains
 
 
@@ -58,15 +60,47 @@ def _count(X: NDArray[Any], classes: Ints, n_classes: int, n_jobs: int | None) -
         return used
 
     block_rows = min(_BLOCK_CELLS // X.shape[1] + 1, _MAX_BLOCK_ROWS)
-    return totals[: max(map_blocks(count_rows, len(X), block_rows, n_jobs)), :, : X.shape[1]]
+    return totals[: max(map_blocks(count_rows, len(X), block_rows, n_jobs))]
 
 
-def _bits(counts: Ints) -> Floats:
-    cells = counts[_FIRST_CODE:]
-    by_class = cells.sum(axis=0)
-    before = n_log_n(by_class.sum(axis=0)) - n_log_n(by_class).sum(axis=0)
-    after = (n_log_n(cells.sum(axis=1)) - n_log_n(cells).sum(axis=1)).sum(axis=0)
-    return np.where(counts[_OTHER].any(axis=0), np.nan, np.maximum(before - after, 0))
+@kernel
+def _gains(counts: Ints, n_rows: int, by_class: Ints, gains: Floats) -> None:
+    for column in range(len(gains)):
+        n_others = n_present = 0
+        after = 0.0
+        for label in range(len(by_class)):
+            n_others += counts[_OTHER, label, column]
+            by_class[label] = 0
+        for slot in range(_FIRST_CODE, len(counts)):
+            n_in_slot, terms = 0, 0.0
+            for label in range(len(by_class)):
+                count = counts[slot, label, column]
+                terms += _n_log_n(count)
+                by_class[label] += count
+                n_in_slot += count
+            after += _n_log_n(n_in_slot) - terms
+            n_present += n_in_slot
+        terms = 0.0
+        for count in by_class:
+            terms += _n_log_n(count)
+        bits = _n_log_n(n_present) - terms - after
+        gains[column] = np.nan if n_others else max(bits, 0.0) / n_rows
+
+
+@kernel(inline=True)
+def _n_log_n(count: int) -> float:
+    return count * math.log2(count) if count > 1 else 0.0
+
+
+@kernel
+def _some_column_has_codes(rows: Floats) -> bool:
+    for column in range(rows.shape[1]):
+        n_others = 0
+        for row in range(rows.shape[0]):
+            n_others += _slot(rows[row, column]) == _OTHER
+        if n_others == 0:
+            return True
+    return False
 
 
 @kernel(inline=True)
@@ -80,8 +114,8 @@ def _slot(value: Any) -> Any:
 def _add_cells(rows: NDArray[Any], classes: Ints, counts: NDArray[np.uint16]) -> int:
     """Count the cells, and return the number of slots in use."""
     highest = _OTHER
-    for row in range(rows.shape[0]):
-        for column in range(rows.shape[1]):
+    for column in range(rows.shape[1]):
+        for row in range(rows.shape[0]):
             slot = _slot(rows[row, column])
             counts[np.uint64(slot), np.uint64(classes[row]), column] += 1
             highest = max(highest, slot)

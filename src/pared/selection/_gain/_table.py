@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from scipy.sparse import csr_array
 
+from pared._estimator import float_matrix, plain_numbers
 from pared._numeric import Bools, Floats, Ints, map_blocks
 from pared.selection._column_keys import ColumnKeys
 from pared.selection._features import read_features
@@ -43,13 +44,12 @@ def read_table(X: Any, y: Any, categorical_features: Any, task: str) -> Table:
     """Read X as `read_features` does, and cut a numeric y at its quartiles."""
     guess = isinstance(categorical_features, str) and categorical_features == "auto"
     declared = None if guess else categorical_features
-    values: Any
-    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "iu":
-        # Turning integers into floats would take longer than counting them does.
-        values, categorical = X, ColumnKeys(X, X.shape[1]).categories(declared)
+    values = plain_numbers(X)
+    if values is not None:  # Turning integers into floats would take longer than counting them.
+        values = values if values.dtype.kind in "iu" else float_matrix(values)
+        categorical = ColumnKeys(X, values.shape[1]).categories(declared)
     else:
-        features = read_features(X, declared)
-        values, categorical = features.values, features.categorical
+        values, categorical = read_features(X, declared)
     by_column = values.tocsc() if isinstance(values, csr_array) else values
     return Table(by_column, categorical, guess, _read_classes(y, values.shape[0], task))
 

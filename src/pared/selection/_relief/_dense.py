@@ -11,6 +11,7 @@ from pared.selection._relief._neighbors import IN_DOUBT, Pairs
 from pared.selection._relief._points import MISSING_POSITION, key_weights
 
 _PAIRS_TOGETHER = 10
+_STRIP_COLUMNS = 256  # The pairs' rows stay in cache over so many.
 
 
 class DenseRows:
@@ -121,13 +122,15 @@ def _add_known_diffs(
 
     A few pairs advance together, so that their rows are fetched at once and a sum is seldom stored.
     """
-    for first in range(0, len(weights), _PAIRS_TOGETHER):
-        for column in range(0, values.shape[1] - LANES + 1, LANES):
-            sums, scales = load(totals, column), load(scale, column)
-            for pair in range(first, min(first + _PAIRS_TOGETHER, len(weights))):
-                at = np.uint64(pair)
-                a = load(values, (rows[np.uint64(pairs.queries[at])], column))
-                b = load(values, (rows[np.uint64(pairs.neighbors[at])], column))
-                gaps = minimum(abs(a - b) * scales, splat(1.0))
-                sums += splat(weights[at]) * (gaps * gaps if squared else gaps)
-            store(totals, column, sums)
+    for strip in range(0, values.shape[1], _STRIP_COLUMNS):
+        stop = min(strip + _STRIP_COLUMNS, values.shape[1]) - LANES + 1
+        for first in range(0, len(weights), _PAIRS_TOGETHER):
+            for column in range(strip, stop, LANES):
+                sums, scales = load(totals, column), load(scale, column)
+                for pair in range(first, min(first + _PAIRS_TOGETHER, len(weights))):
+                    at = np.uint64(pair)
+                    a = load(values, (rows[np.uint64(pairs.queries[at])], column))
+                    b = load(values, (rows[np.uint64(pairs.neighbors[at])], column))
+                    gaps = minimum(abs(a - b) * scales, splat(1.0))
+                    sums += splat(weights[at]) * (gaps * gaps if squared else gaps)
+                store(totals, column, sums)

@@ -75,7 +75,7 @@ class DenseEstimates:
             self._categories.add_diffs(queries, out)
 
 
-@kernel(uncounted=True)
+@kernel(reassociate=True, uncounted=True)
 def _round_to_steps(
     values: Floats,
     rows: Ints,

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pared._numeric import Floats, Ints, Singles, kernel
+from pared._numeric._bits import count_bits
 from pared._numeric.search.heaps import offer
 from pared._numeric.simd import LANES, at_most, load, minimum, splat, store
 
@@ -64,7 +65,7 @@ def _kth_by_counting(values: NDArray[Any], start: int, stop: int, k: int) -> flo
     for candidate in range(np.uint64(start), np.uint64(stop)):
         value, rank = values[candidate], 0
         for at in range(start, stop, LANES):
-            rank += _count_bits(at_most(load(values, at), splat(value)) & first_lanes(stop - at))
+            rank += count_bits(at_most(load(values, at), splat(value)) & first_lanes(stop - at))
         kth = min(kth, value if rank >= k else kth)
     return kth
 
@@ -73,12 +74,3 @@ def _kth_by_counting(values: NDArray[Any], start: int, stop: int, k: int) -> flo
 def first_lanes(count: int) -> int:
     """Return the bits of so many lanes, or of all."""
     return (1 << min(LANES, count)) - 1
-
-
-@kernel(inline=True)
-def _count_bits(bits: int) -> int:
-    count = 0
-    while bits:  # The compiler knows this loop, and makes one instruction of it.
-        bits &= bits - 1
-        count += 1
-    return count

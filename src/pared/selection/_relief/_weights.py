@@ -21,6 +21,7 @@ from pared.selection._target import Target
 # A block's estimates stay in cache, and its queries share one pass over the points.
 _BLOCK_PAIRS = 2**18
 _MIN_BLOCK_QUERIES, _MAX_BLOCK_QUERIES = 8, 64
+_MIN_BLOCKS = 4
 # Blocks run in rounds, so that their sums do not pile up when there are many columns.
 _ROUND_CELLS = 2**21
 _MIN_ROUND_BLOCKS = 16
@@ -77,7 +78,8 @@ class _Search:
     def _block_size(self, n_queries: int) -> int:
         n_points = len(self.points.rows)
         if n_queries * n_points * (self._n_columns + LANES) >= _MIN_THREADED_CELLS:
-            n_queries = min(max(_BLOCK_PAIRS // n_points, _MIN_BLOCK_QUERIES), _MAX_BLOCK_QUERIES)
+            most = min(_BLOCK_PAIRS // n_points, _MAX_BLOCK_QUERIES, -(-n_queries // _MIN_BLOCKS))
+            n_queries = max(most, _MIN_BLOCK_QUERIES)
         return -(-n_queries // TILE_QUERIES) * TILE_QUERIES
 
     def sum_diffs(self, weigh: Callable[[Pairs], Floats]) -> tuple[Floats, Floats]:
