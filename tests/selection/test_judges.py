@@ -1,10 +1,12 @@
 """The fast judges against refitting, which is itself checked against `cross_val_score`."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn import neighbors as theirs
 from sklearn.base import is_classifier
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -197,6 +199,29 @@ def test_worker_processes_give_the_same_scores(monkeypatch):
     refit = refit_judge(Ridge(), X, y)
     refit.n_jobs = 2
     np.testing.assert_allclose(refit.scores(subsets), expected)
+
+
+@pytest.mark.parametrize("kind", ["plain", "offset", "decimals"])
+@pytest.mark.parametrize(("estimator", "scoring"), NEIGHBORS, ids=str)
+def test_a_tree_scores_as_refitting_does(monkeypatch, estimator, scoring, kind):
+    monkeypatch.setattr(_neighbors_fold, "_TREE_ROWS", 0.01)
+    X, y, _ = problem(kind, estimator, 0)
+    assert_same_search(refit_judge(estimator, X[:, :3], y, scoring), "forward")
+
+
+@pytest.mark.parametrize(
+    ("estimator", "scoring", "gets_frame"),
+    [
+        (make_pipeline(StandardScaler(), Ridge()), None, False),
+        (Ridge(), lambda model, X, y: 0.0, True),
+        (OwnRidge(), None, True),
+        (make_pipeline(make_column_transformer(("passthrough", ["a"])), Ridge()), None, True),
+    ],
+)
+def test_a_frame_is_kept_for_whatever_could_read_its_names(estimator, scoring, gets_frame):
+    X, y, _ = problem("plain", estimator, 0)
+    frame = pd.DataFrame(X, columns=list("abcdef"))
+    assert (refit_judge(estimator, frame, y, scoring).X is frame) == gets_frame
 
 
 @pytest.mark.parametrize("adding", [True, False])

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pared._numeric import Bools, Floats, Ints, Singles, kernel
+from pared._numeric._bits import count_bits
 from pared._numeric.search._distance import EUCLIDEAN, MANHATTAN, measure
 from pared._numeric.search.heaps import offer
 from pared._numeric.search.tiles import PANEL_ROWS, TILE_QUERIES, tile
@@ -20,7 +21,7 @@ from pared.selection._column_groups import ColumnGroups
 
 _CHANGED = TILE_QUERIES  # The row of scores that holds a candidate's.
 _UNDERFLOW = 1e-30
-_NEAR_TIE = 1e-9
+NEAR_TIE = 1e-9
 
 
 class Step(NamedTuple):
@@ -158,10 +159,7 @@ def _kth_lowest(values: Singles, k: int) -> float:
     for value in values:
         rank = 0
         for at in range(0, len(values), PANEL_ROWS):
-            hits = _hits(load(values, at), load(values, at + LANES), value)
-            while hits:  # The compiler turns this into one instruction.
-                hits &= hits - 1
-                rank += 1
+            rank += count_bits(_hits(load(values, at), load(values, at + LANES), value))
         kth = min(kth, value if rank >= k else np.float32(np.inf))
     return float(kth)
 
@@ -228,7 +226,7 @@ def _tie_matters(
 ) -> bool:
     """Say whether rows with different targets are about equally near for the last place."""
     last, target = found.distances[heap, 0] ** 2, exact.targets[found.indices[heap, 0]]
-    margin = _NEAR_TIE * last + 2 * blur
+    margin = NEAR_TIE * last + 2 * blur
     n_within, differ = 0, False
     for place in range(n_near):
         excess = scratch.distances[place] ** 2 - last

@@ -8,7 +8,7 @@ import numpy as np
 import sklearn.neighbors
 
 import pared.neighbors
-from pared._estimator import Split
+from pared._estimator import Split, search_metric
 from pared._numeric import Floats, Ints
 from pared.selection._column_groups import ColumnGroups
 from pared.selection._judges._judge import Judge, Walk
@@ -18,7 +18,6 @@ from pared.selection._judges._shortcut import Problem, ShortcutJudge
 
 _OURS = pared.neighbors.KNeighborsClassifier, pared.neighbors.KNeighborsRegressor
 _THEIRS = sklearn.neighbors.KNeighborsClassifier, sklearn.neighbors.KNeighborsRegressor
-_POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1}
 
 _MAX_NEIGHBORS = 256
 _MAX_COLUMNS = 100_000  # The bound on float32's error holds up to here.
@@ -32,10 +31,13 @@ def neighbors_judge(learner: Any) -> Callable[[RefitJudge, Problem], Judge | Non
     """Return what makes the judge, if the learner has a plain metric and plain weights."""
     if type(learner) not in (*_OURS, *_THEIRS) or getattr(learner, "metric_params", None):
         return None
-    if callable(learner.metric) or learner.weights not in ("uniform", "distance"):
+    if learner.weights not in ("uniform", "distance"):
         return None
-    power = learner.p if learner.metric == "minkowski" else _POWERS.get(learner.metric)
-    return partial(_make, learner, power == 1) if power in (1, 2) else None
+    try:
+        metric = search_metric(learner.metric, learner.p)
+    except ValueError:
+        return None
+    return None if metric == "cosine" else partial(_make, learner, metric == "manhattan")
 
 
 def _make(learner: Any, manhattan: bool, refit: RefitJudge, problem: Problem) -> Judge | None:

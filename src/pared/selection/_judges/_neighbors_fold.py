@@ -9,12 +9,20 @@ from pared._estimator import Split
 from pared._maps import NeighborsLearner
 from pared._maps._neighbors import weigh
 from pared._numeric import Floats, Ints, Singles, aligned
-from pared._numeric.search import Neighborhoods
+from pared._numeric.search import Neighborhoods, NeighborIndex
 from pared._numeric.search._sorting import sort_neighbors
 from pared._numeric.search.heaps import empty_heaps
 from pared._numeric.search.tiles import PANEL_ROWS, TILE_QUERIES, empty_panels
 from pared.selection._column_groups import ColumnGroups
-from pared.selection._judges._nearest import Exact, Found, Rough, Scratch, Step, find_nearest
+from pared.selection._judges._nearest import (
+    NEAR_TIE,
+    Exact,
+    Found,
+    Rough,
+    Scratch,
+    Step,
+    find_nearest,
+)
 from pared.selection._judges._shortcut import Problem
 
 _TREE_COLUMNS = 15  # With more, scikit-learn chooses brute force.
@@ -45,12 +53,13 @@ class NeighborsFold:
 
         rows = problem.rows[np.append(split.train, split.test)]
         center = rows[: self._n_train].mean(axis=0)
+        self._origin = center * problem.standardizes
         rows -= center
         rows *= shrink
         sizes = np.maximum(rows.max(axis=0), -rows.min(axis=0))
         self._factor = 2.0 ** -math.frexp(sizes.max())[1]
         self._peaks = (sizes * self._factor) ** self._power
-        self._seen_squares = (sizes + (0 if problem.standardizes else abs(center))) ** 2
+        self._seen_squares = (sizes + abs(center - self._origin)) ** 2
         rows *= self._factor
         self._train = aligned(
             np.float32, rows.shape[1], -(-self._n_train // PANEL_ROWS) * PANEL_ROWS
@@ -62,19 +71,19 @@ class NeighborsFold:
     def predict(self, chosen: Ints, pool: ColumnGroups, adding: bool) -> Floats:
         """Predict with each group added to the chosen columns, or dropped, (n_groups, n_test).
 
-        The row starts with NaN where the estimator's own way with ties or rounding would matter,
-        or where its tree would be faster.
+        The row starts with NaN where the estimator's own way with ties or rounding would matter.
         """
         model, n_groups = self._model, pool.n_groups
         widths = len(chosen) + (pool.sizes if adding else -pool.sizes)
         weighted = model.weights == "distance"
         for_tree = widths < math.log(self._n_train / _TREE_ROWS, _TREE_GROWTH)
-        if for_tree.all():
-            return np.full((n_groups, self._n_test), np.nan)
-        found = Found(*empty_heaps(n_groups * self._n_test, model.n_neighbors), for_tree)
+        found = Found(*empty_heaps(n_groups * self._n_test, model.n_neighbors), for_tree.copy())
         blur = self._blur(chosen, pool, adding, widths)
-        step = Step(chosen, pool, adding, model.manhattan, weighted, model.knows_ties, blur)
-        find_nearest(step, self._rough(chosen), self._exact, self._scratch(chosen, pool), found)
+        if not for_tree.all():
+            step = Step(chosen, pool, adding, model.manhattan, weighted, model.knows_ties, blur)
+            find_nearest(step, self._rough(chosen), self._exact, self._scratch(chosen, pool), found)
+        for group in np.flatnonzero(for_tree).tolist():
+            self._find_by_tree(np.setxor1d(chosen, pool.members(group)), blur[group], found, group)
         found.indices.reshape(n_groups, -1)[found.doubtful] = 0
         if weighted:
             predictions = self._weighted(found, blur)
@@ -84,6 +93,18 @@ class NeighborsFold:
         predictions = predictions.reshape(n_groups, -1).astype(np.float64, copy=False)
         predictions[found.doubtful, 0] = np.nan
         return predictions
+
+    def _find_by_tree(self, columns: Ints, blur: float, found: Found, group: int) -> None:
+        """Fill a group's heaps. One more neighbour shows whether the last place is in doubt."""
+        model, exact, k = self._model, self._exact, self._model.n_neighbors
+        rows = (exact.rows[:, columns] - self._origin[columns]) * exact.shrink[columns]
+        index = NeighborIndex(rows[exact.train], "manhattan" if model.manhattan else "euclidean")
+        distances, indices = index.nearest(rows[exact.test], k + 1, n_jobs=1)
+        heaps = slice(group * self._n_test, (group + 1) * self._n_test)
+        found.distances[heaps], found.indices[heaps] = distances[:, :k], indices[:, :k]
+        last, beyond = distances[:, k - 1 :].T ** 2
+        is_close = beyond - last <= NEAR_TIE * last + 2 * blur
+        found.doubtful[group] = not model.knows_ties and is_close.any()
 
     def _weighted(self, found: Found, blur: Floats) -> Floats | Ints:
         n_groups = len(blur)

@@ -5,15 +5,18 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn import config_context
+from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import check_scoring
+from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 
-from pared._estimator import Held, Split, dask_client, held_by_workers
+from pared._estimator import Held, Split, dask_client, held_by_workers, plain_numbers
 from pared._numeric import Floats, Ints, thread_count
 from pared.selection._column_groups import ColumnGroups
 from pared.selection._judges._judge import Judge
@@ -53,6 +56,9 @@ class RefitJudge(Judge):
     ) -> None:
         if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
             raise ValueError(f"scoring must be one scorer or its name, or None; got {scoring!r}.")
+        if not callable(scoring) and _ignores_names(estimator):
+            numbers = plain_numbers(X)  # scikit-learn takes twice as long over a small frame.
+            X = X if numbers is None else numbers
         self.estimator, self.X, self.y, self.scoring = estimator, X, y, scoring
         self.splits, self.groups, self.n_jobs = splits, groups, n_jobs
         self._task = _Task(estimator, check_scoring(estimator, scoring), X, y)
@@ -83,7 +89,11 @@ class RefitJudge(Judge):
         scores: list[float] = []
         while len(scores) < len(fits) and self._serial_seconds_left > 0:
             start = time.perf_counter()
-            scores.append(self._task.score(*next(jobs)))
+            # The first fit has checked the parameters.
+            with config_context(
+                skip_parameter_validation=self._serial_seconds_left < _SERIAL_SECONDS
+            ):
+                scores.append(self._task.score(*next(jobs)))
             self._serial_seconds_left -= time.perf_counter() - start
         if len(scores) < len(fits):
             scores += self._in_parallel(delayed(self._task.score)(*job) for job in jobs)
@@ -102,6 +112,19 @@ class RefitJudge(Judge):
 
     def _in_parallel(self, calls: Iterable[Any]) -> list[float]:
         return list(Parallel(n_jobs=thread_count(self.n_jobs))(calls))
+
+
+def _ignores_names(part: Any) -> bool:
+    """Say whether an estimator is scikit-learn's or ours, with no room for names in a parameter."""
+    if isinstance(part, Pipeline):
+        inner = [step for _, step in part.steps]
+    elif isinstance(part, BaseEstimator):
+        inner = list(part.get_params(deep=False).values())
+    else:
+        return part is None or isinstance(part, str | Real)
+    return type(part).__module__.startswith(("sklearn.", "pared.")) and all(
+        map(_ignores_names, inner)
+    )
 
 
 def _score_on_worker(held: Held[tuple[_Task, list[Split]]], job: tuple[Ints, int]) -> float:

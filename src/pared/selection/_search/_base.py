@@ -50,7 +50,7 @@ class Search(MetaEstimatorMixin, Selector):
         return GainJudge(Evidence(table, self.n_jobs), self._column_groups(X))
 
     def _cv_judge(self, X: Any, y: Any, groups: Any) -> Judge:
-        # A frame reaches the estimator as it is, since a pipeline may rely on its names and types.
+        # A frame stays a frame, since a pipeline may rely on its names and types.
         if not hasattr(X, "columns") or 0 in X.shape:
             X = check_array(X, accept_sparse=["csr", "csc"], dtype=None, ensure_all_finite=False)
         validate_data(self, X, y, skip_check_array=True)
