@@ -39,5 +39,5 @@ def test_labels_that_differ_in_case_alone_stay_apart(save):
 
 
 def test_a_matrix_that_lacks_a_column_is_refused(save):
-    with pytest.raises(TableError, match="not a square matrix"):
+    with pytest.raises(TableError, match="3 rows and 2 columns beside the labels, so it is not"):
         read_distances(read_table(save(",Ayr,Bath\nAyr,0,460\nBath,460,0\nCork,470,430\n")))

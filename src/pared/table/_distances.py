@@ -69,17 +69,19 @@ def _square_of(table: Table) -> tuple[list[Column], Ints]:
     while len(names) > size and names[-1] in nameless and not table[names[-1]].count():
         names.pop()  # A separator ends each line.
     first, last = _labels(table, names[0]), _labels(table, names[-1])
+    is_labelled = bool(set(first) & set(names[1:]) - {"0"})
     if len(names) == size + 1:
         is_last = set(last) == set(names[:-1]) != set(first)  # As pandas saves its index.
         names, labels = (names[:-1], last) if is_last else (names[1:], first)
         rows = _rows_of(table, names, labels)
-    elif len(names) == size and set(first) & set(names[1:]) <= {"0"}:
+    elif len(names) == size and not is_labelled:
         rows = np.arange(size)
     else:
+        across = counted(len(names) - is_labelled, "column") + " beside the labels" * is_labelled
         raise TableError(
-            f"{source.name} has {counted(size, 'row')} and {counted(len(names), 'column')}, so it "
-            "is not a square matrix. Give a row and a column for each thing, with its label in the "
-            "header and in the first column."
+            f"{source.name} has {counted(size, 'row')} and {across}, so it is not a square matrix. "
+            "Give a row and a column for each thing, with its label in the header and in the "
+            "first column."
         )
     start, width = table.names.index(names[0]), len(table.names)
     return [Column(name, "number", j, width) for j, name in enumerate(names, start)], rows
