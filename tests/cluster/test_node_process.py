@@ -13,7 +13,7 @@ import pytest
 
 from pared.kv import AsyncClient
 from tests.cluster.history import History
-from tests.processes import PATIENCE_SECONDS, pared
+from tests.processes import PATIENCE_SECONDS, Cluster, pared
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
 
@@ -130,3 +130,11 @@ def modules_loaded_by(*arguments):
     return set(
         subprocess.check_output([sys.executable, "-c", script, *arguments], text=True).split()
     )
+
+
+def test_a_node_started_without_standard_input_ends_cleanly(tmp_path):
+    with Cluster(tmp_path) as cluster:
+        cluster.command = ["sh", "-c", 'exec "$@" <&-', "sh", *cluster.command]
+        cluster.found("a")
+
+        assert cluster.stop("a") == 0

@@ -72,6 +72,16 @@ def test_leaving_server_stands_again_while_its_removal_is_uncommitted():
     assert (cluster.leader.id, configuration(cluster, "b").voters) == ("b", ("b",))
 
 
+@pytest.mark.parametrize("leaver", "bc")
+def test_removed_server_hears_that_the_change_is_over(leaver):
+    cluster = led_by_a(heartbeat_ticks=5, election_ticks=30)
+
+    assert ask(cluster, "a", change(remove=leaver)) == Done()
+    cluster.run(1)
+
+    assert configuration(cluster, leaver) == configuration(cluster, "a")
+
+
 def test_configuration_is_undone_with_its_entry():
     cluster = led_by_a()
     before = configuration(cluster, "a")

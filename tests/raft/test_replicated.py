@@ -292,8 +292,8 @@ def test_commands_see_sets_in_an_order_that_no_process_or_snapshot_changes():
         assert taken == ("a", [*"bfgh"], [*"cde"], [*"bcdefghz"])
     mixed = ["a", ("a", 1), ("b", None), 2, Label("x"), None, frozenset("ab"), frozenset("c")]
     assert run(machine.apply, encoded(Pool.walk, set(mixed))) == mixed
-    _, failure = CALLS.outcome(machine.apply(encoded(Pool.walk, {Shelf(1), Shelf(2)})))
-    assert "A set of Shelf has another order on each server" in failure.message
+    shelves = run(machine.apply, encoded(Pool.walk, set(map(Shelf, range(10)))))
+    assert [shelf.owner for shelf in shelves] == [*range(10)]
 
 
 def test_classes_and_methods_that_cannot_be_replicated_are_refused_where_they_are_defined():

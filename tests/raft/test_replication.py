@@ -14,6 +14,7 @@ from pared.raft.replica import (
     Replica,
     SessionOpened,
     StoppedError,
+    Transfer,
 )
 from pared.raft.sim import simulate
 from pared.raft.sim._network import Network
@@ -98,8 +99,12 @@ def recipients_of_entries(work):
 
 @pytest.mark.parametrize(
     "release",
-    [Replica.tick, lambda leader: leader.submit("read", Queries([]))],
-    ids=["tick", "read"],
+    [
+        Replica.tick,
+        lambda leader: leader.submit("read", Queries([])),
+        lambda leader: leader.submit("handover", Transfer("c")),
+    ],
+    ids=["tick", "read", "handover"],
 )
 def test_small_entries_gather_for_a_follower_that_the_quorum_did_without(release):
     leader, _ = with_a_spare_follower()
@@ -135,6 +140,18 @@ def test_spare_follower_takes_the_place_of_one_that_stalls(slow):
 
     assert cluster.world.now_ticks - start < 20 * 0.7
     cluster.settle()
+
+
+def test_spare_follower_with_a_stalled_disk_applies_what_a_read_needs():
+    cluster = led_by_a(heartbeat_ticks=5, election_ticks=30)
+    cluster["c"].stall("log")
+    for _ in range(5):
+        cluster.commit(b"without c")
+
+    cluster.read_at("a")
+    cluster.run(0.3)
+
+    assert state(cluster, "c").applied_index == state(cluster, "a").commit_index
 
 
 def test_follower_acknowledges_before_it_applies():

@@ -22,12 +22,13 @@ BUGS = [bug for name, bug in inspect.getmembers(bugs, inspect.isfunction) if nam
 # Where the search for a rare bug starts, to keep it short. It goes on from there if a change to
 # the simulator has made that seed a different run.
 FIRST_SEEDS = {
-    bugs.configuration_outlives_snapshot: 313,
+    bugs.configuration_outlives_snapshot: 366,
     bugs.demoted_server_withholds_own_vote: 124,
-    bugs.older_term_committed_by_count: 93,
-    bugs.one_majority_in_joint_phase: 116,
+    bugs.longer_log_wins: 98,
+    bugs.older_term_committed_by_count: 155,
+    bugs.one_majority_in_joint_phase: 155,
     bugs.read_confirmed_by_earlier_round: 177,
-    bugs.recovery_keeps_conflicting_log: 1505,
+    bugs.recovery_keeps_conflicting_log: 1927,
 }
 
 

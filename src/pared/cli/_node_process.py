@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import gc
 import logging
+import os
 import resource
 import signal
 from collections.abc import Callable, Iterator
@@ -35,6 +36,7 @@ def run_node(
     before it stops. It must leave the signals alone.
     """
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    _fill_standard_streams()
     _allow_open_files()
     _tune_collector()
     try:
@@ -97,6 +99,13 @@ def _tune_collector() -> None:
     gc.freeze()
     # Requests in flight alone pass the default of 700 objects, which costs a sixth of the speed.
     gc.set_threshold(20_000)
+
+
+def _fill_standard_streams() -> None:
+    # Started with one closed, uvloop would take its number, and abort on closing that.
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        pass
+    os.close(descriptor)
 
 
 def _allow_open_files() -> None:

@@ -10,7 +10,8 @@ class Follower:
     """What a server has learnt from the leader of one term.
 
     Heartbeats are answered at once and entries when they are synced, so a slow disk delays
-    commitment but neither reads nor the leader's quorum check.
+    commitment but neither reads nor the leader's quorum check. While the leader awaits a sync,
+    applying waits until after the reply or, if there is little to apply, for a heartbeat.
     """
 
     def __init__(self, state: State) -> None:
@@ -18,7 +19,7 @@ class Follower:
         self._round = 0
         self._matched_index = 0
         self._reported_index = 0
-        self._commit_index = 0  # Acted on after the next reply, which applying would hold up.
+        self._late_commit_index = 0
         self._owes_reply = False
 
     def on_append(self, leader: Peer, append: Append) -> None:
@@ -29,9 +30,12 @@ class Follower:
             return
         state.log.merge(append.entries, state.commit_index)
         self._matched_index = max(self._matched_index, append.previous_index + len(append.entries))
-        if not self._can_put_off_applying(append):
-            committed = min(append.commit_index, self._matched_index)
-            self._commit_index = max(self._commit_index, committed)
+        committed = min(append.commit_index, self._matched_index)
+        is_sync_awaited = bool(append.entries) and committed <= append.previous_index
+        if not is_sync_awaited:
+            state.commit(committed)
+        elif state.log.bytes_between(state.commit_index, committed) >= SMALL_BATCH_BYTES:
+            self._late_commit_index = committed
         self._owes_reply |= not append.entries
 
     def on_snapshot_covered(self, index: int) -> None:
@@ -50,14 +54,7 @@ class Follower:
             state.send(state.leader, AppendReply(self._round, self._matched_index, synced_index))
             self._reported_index = synced_index
             self._owes_reply = False
-            state.commit(self._commit_index)
-
-    def _can_put_off_applying(self, append: Append) -> bool:
-        """The leader awaits our sync of new entries, and a heartbeat will repeat the rest."""
-        if not append.entries or append.commit_index > append.previous_index:
-            return False
-        state = self._state
-        return state.log.bytes_between(state.commit_index, append.commit_index) < SMALL_BATCH_BYTES
+            state.commit(self._late_commit_index)
 
     def _synced_index(self) -> int:
         return min(self._matched_index, self._state.log.synced_index)

@@ -70,9 +70,9 @@ class Leader:
         if self.has_committed:
             self.reads.confirm()
             self.membership.advance()
-        chunk_requests = replication.send_entries()
         if self.handover is not None:
             self.handover.advance()
+        chunk_requests = replication.send_entries()
         if state.me.id not in state.log.configuration.voters and self.membership.is_settled:
             self._leave()
         return chunk_requests

@@ -151,6 +151,7 @@ class Membership:
 
     def _append(self, configuration: Configuration) -> None:
         self._state.append(configuration)
+        self._replication.spare_nobody()  # One that leaves would be dropped before it had heard.
         self._track()
 
     def _track(self) -> None:

@@ -51,6 +51,10 @@ class Replication:
         for follower in self.followers.values():
             follower.is_spare = follower.match_index < committed_index
 
+    def spare_nobody(self) -> None:
+        for follower in self.followers.values():
+            follower.is_spare = False
+
     def is_live(self, follower: Progress) -> bool:
         return follower.round > self._live_round
 
@@ -81,8 +85,8 @@ class Replication:
     def tick(self) -> bool:
         """Return False once an election timeout passes without word of a quorum (thesis §6.2)."""
         settings = self._state.settings
+        self.spare_nobody()
         for follower in self.followers.values():
-            follower.is_spare = False
             follower.snapshot_sender.tick()
         self._round_ticks += 1
         self._is_round_due |= self._round_ticks >= settings.heartbeat_ticks
@@ -97,8 +101,8 @@ class Replication:
         if self._is_round_due:
             self._is_round_due, self._round_ticks = False, 0
             self.round += 1
+            self.spare_nobody()  # Any of them may be waiting to serve a read.
             for follower in self.followers.values():
-                follower.is_spare = False  # It may be waiting to serve a read.
                 follower.send_heartbeat(self.round)
 
     def send_entries(self) -> list[ChunkRequest]:

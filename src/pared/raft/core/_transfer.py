@@ -21,6 +21,7 @@ class Handover:
 
     def advance(self) -> None:
         """Once the successor has our whole log, ask it to stand, and again at every tick."""
+        self._successor.is_spare = False
         is_ready = self._successor.match_index == self._state.log.last_index
         if is_ready and self._asked_at_ticks != self.remaining_ticks:
             self._asked_at_ticks = self.remaining_ticks

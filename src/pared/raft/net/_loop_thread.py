@@ -6,8 +6,6 @@ import threading
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
-import uvloop
-
 Result = TypeVar("Result")
 
 _CLOSED = "The client or node is closed."
@@ -28,7 +26,7 @@ class LoopThread:
             await self._closing.wait()
 
         self._thread = threading.Thread(
-            target=uvloop.run, args=[wait_for_close()], name="pared-loop", daemon=True
+            target=asyncio.run, args=[wait_for_close()], name="pared-loop", daemon=True
         )
         self._thread.start()
         self._loop = started.result()

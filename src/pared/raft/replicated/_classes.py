@@ -67,3 +67,9 @@ def _is_record(cls: type) -> bool:
 def _is_plain(cls: type) -> bool:
     """Return whether an instance is nothing but its attributes."""
     return not any("__new__" in vars(base) for base in cls.__mro__ if base is not object)
+
+
+def attributes_of(value: object) -> dict[str, Any]:
+    state: Any = object.__getstate__(value)
+    in_dict, in_slots = state if isinstance(state, tuple) else (state, None)
+    return {**(in_dict or {}), **(in_slots or {})}

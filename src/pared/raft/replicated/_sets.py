@@ -3,8 +3,11 @@
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
+from pared.raft.replicated._classes import attributes_of
+
 Class = TypeVar("Class", bound=type)
 
+_FLAT = {type(None), bool, int, float, str, bytes}
 _COMBINING = (
     *("copy", "union", "intersection", "difference", "symmetric_difference"),
     *(f"__{side}{name}__" for side in ("", "r") for name in ("or", "and", "sub", "xor")),
@@ -35,6 +38,9 @@ class SortedSet(set[Any]):
         self.remove(first := min(items, key=_key_for(items)))
         return first
 
+    def __repr__(self) -> str:
+        return f"{{{', '.join(map(repr, self))}}}" if self else "set()"
+
 
 @_closed
 class SortedFrozenset(frozenset[Any]):
@@ -54,8 +60,7 @@ def _rank(item: object) -> tuple[str, list[Any]]:
     if isinstance(item, frozenset):
         return "{", sorted(map(_rank, item))
     if type(item).__repr__ is object.__repr__:
-        raise TypeError(
-            f"A set of {type(item).__qualname__} has another order on each server. Make that a "
-            "frozen dataclass, or keep them as the keys of a dict."
-        )
+        # Its own repr shows an address. Attributes that hold objects might lead back to it.
+        attributes = sorted(attributes_of(item).items())
+        return type(item).__qualname__, [_rank(it) for it in attributes if type(it[1]) in _FLAT]
     return repr(item), []

@@ -14,7 +14,7 @@ from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
-from pared.raft.replicated._classes import Classes
+from pared.raft.replicated._classes import Classes, attributes_of
 from pared.raft.replicated._sets import SortedFrozenset, SortedSet
 
 MAX_DEPTH = 100
@@ -87,7 +87,7 @@ class Packer:
             return "error", cls.__qualname__, [value.args, *_flatten(vars(value))]
         self._numbers[id(original)] = len(self._numbers)
         if is_known:
-            return "object", cls.__qualname__, _flatten(_attributes_of(value))
+            return "object", cls.__qualname__, _flatten(attributes_of(value))
         if cls in (list, set, deque):
             return cls.__name__, getattr(value, "maxlen", None), value
         if cls in _MAPPINGS.values():
@@ -178,12 +178,6 @@ def _fill(value: Any, parts: list[Any]) -> None:
     else:
         for name, attribute in _pairs(parts):
             object.__setattr__(value, name, attribute)
-
-
-def _attributes_of(value: object) -> dict[str, Any]:
-    state: Any = object.__getstate__(value)
-    in_dict, in_slots = state if isinstance(state, tuple) else (state, None)
-    return {**(in_dict or {}), **(in_slots or {})}
 
 
 def _flatten(mapping: Mapping[Any, Any]) -> list[Any]:

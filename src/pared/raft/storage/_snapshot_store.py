@@ -24,6 +24,8 @@ _TRAILER = struct.Struct("<QQ")  # The sizes of a block and of the description.
 
 # One sync of a whole large file would hold up the log's syncs on the same device.
 _MAX_UNSYNCED_BYTES = 1 << 20
+# A megabyte in one call would keep a core from the log for milliseconds.
+_WRITE_BYTES = 64 << 10
 
 Pace = Callable[[Iterable[bytes], bool], Iterator[bytes]]
 
@@ -52,8 +54,13 @@ class SnapshotStore:
         self, index: int, term: int, configuration: Configuration, pieces: Iterable[bytes]
     ) -> Snapshot:
         writer = _Writer(self._disk, "own" + PARTIAL, self._block_bytes)
+        gathered = bytearray()
         for piece in self._pace(pieces, False):
-            writer.write(_LENGTH.pack(len(piece)) + piece)
+            gathered += _LENGTH.pack(len(piece)) + piece
+            if len(gathered) >= _WRITE_BYTES:
+                writer.write(gathered)
+                gathered = bytearray()
+        writer.write(gathered)
         snapshot = Snapshot(index, term, configuration, writer.size_bytes, writer.checksum)
         writer.finish(snapshot)
         return snapshot
@@ -102,8 +109,7 @@ class _Writer:
         self.checksum = 0
         self._append(_files.preamble(_MAGIC))
 
-    def write(self, data: bytes) -> None:
-        """Write at once: a whole block in one call would keep a core for milliseconds."""
+    def write(self, data: bytes | bytearray) -> None:
         self.checksum = zlib.crc32(data, self.checksum)
         rest = memoryview(data)
         while part := bytes(rest[: self._block_bytes - self.size_bytes % self._block_bytes]):
