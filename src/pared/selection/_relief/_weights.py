@@ -151,7 +151,7 @@ def _number_weights(search: _Search, targets: Floats, squared: bool) -> Floats:
     return np.asarray(different - same)
 
 
-@kernel(reassociate=True, uncounted=True)
+@kernel(uncounted=True)
 def _weigh_by_target(
     pairs: Pairs,
     targets: Floats,
@@ -164,12 +164,35 @@ def _weigh_by_target(
     """Split each pair's share into a part whose targets differ and a part whose targets agree."""
     for pair, query in enumerate(pairs.queries):
         point = pairs.neighbors[pair]
-        n_scored = scored_starts[query + 1] - scored_starts[query]
-        n_neighbors = starts[point + 1] - starts[point] - (point == query)
-        gaps = 0.0
-        for own in range(scored_starts[query], scored_starts[query + 1]):
-            for other in range(np.uint64(starts[point]), np.uint64(starts[point + 1])):
-                gap = abs(scored_targets[own] - targets[other])
-                gaps += gap * gap if squared else gap
-        out[0, pair] = pairs.shares[pair] * (gaps / n_neighbors)
-        out[1, pair] = pairs.shares[pair] * (n_scored - gaps / n_neighbors)
+        own = scored_targets[scored_starts[query] : scored_starts[query + 1]]
+        others = targets[starts[point] : starts[point + 1]]
+        gaps = _sum_of_squared_gaps(own, others) if squared else _sum_of_gaps(own, others)
+        differing = gaps / (len(others) - (point == query))
+        out[0, pair] = pairs.shares[pair] * differing
+        out[1, pair] = pairs.shares[pair] * (len(own) - differing)
+
+
+@kernel(inline=True, uncounted=True)
+def _sum_of_gaps(a: Floats, b: Floats) -> float:
+    """Sum |a − b| over all pairs of two sorted lists: each step counts for the pairs across it."""
+    if len(a) == len(b) == 1:
+        return float(abs(a[0] - b[0]))
+    i = j = 0
+    total = last = 0.0
+    while i < len(a) or j < len(b):
+        is_a = j == len(b) or (i < len(a) and a[i] < b[j])
+        value = a[i] if is_a else b[j]
+        total += (value - last) * (i * (len(b) - j) + j * (len(a) - i))
+        i, j, last = i + is_a, j + (not is_a), value
+    return total
+
+
+@kernel(inline=True, uncounted=True)
+def _sum_of_squared_gaps(a: Floats, b: Floats) -> float:
+    """Sum (a − b)² over all pairs. Measured from one of them, equal values give exactly 0."""
+    a_sum = b_sum = squares = 0.0
+    for value in a:
+        a_sum, squares = a_sum + (value - a[0]), squares + len(b) * (value - a[0]) ** 2
+    for value in b:
+        b_sum, squares = b_sum + (value - a[0]), squares + len(a) * (value - a[0]) ** 2
+    return squares - 2 * a_sum * b_sum
