@@ -12,6 +12,15 @@ def dot(a: Floats, b: Floats) -> float:
 
 
 @kernel(inline=True, reassociate=True)
+def shifted_dot(values: Floats | Singles, shift: float, factors: Floats) -> float:
+    """Return `(values - shift) @ factors`."""
+    total = 0.0
+    for i in range(len(factors)):
+        total += (values[i] - shift) * factors[i]
+    return total
+
+
+@kernel(inline=True, reassociate=True)
 def subtract_multiple(target: Floats, factor: float, source: Floats | Singles) -> None:
     for i in range(len(target)):
         target[i] -= factor * source[i]

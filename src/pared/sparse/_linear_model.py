@@ -24,16 +24,8 @@ class LinearModel(RegressorMixin, BaseEstimator):
         if not hasattr(self, "coef_"):
             check_is_fitted(self, "coef_")
         X = validate_matrix(self, X, reset=False, accept_sparse=("csr", "csc", "coo"))
-        if isinstance(X, np.ndarray) and X.dtype != self.coef_.dtype and X.size > _BLOCK_CELLS:
-            # NumPy would convert the whole of X first.
-            n_rows = 1 + _BLOCK_CELLS // X.shape[1]
-            predictions = np.concatenate(
-                map_blocks(
-                    lambda start, stop: self._apply(X[start:stop]), len(X), n_rows, self.n_jobs
-                )
-            )
-        else:
-            predictions = self._apply(X)
+        is_mixed = isinstance(X, np.ndarray) and X.dtype != self.coef_.dtype
+        predictions = self._apply_in_blocks(X) if is_mixed else self._apply(X)
         # NaN and infinity reach the predictions, which saves a pass over X.
         if not np.isfinite(predictions).all():
             assert_all_finite(X, input_name="X")
@@ -47,6 +39,15 @@ class LinearModel(RegressorMixin, BaseEstimator):
     @np.errstate(invalid="ignore")
     def _apply(self, rows: Any) -> Any:
         return rows @ self.coef_.T + self.intercept_
+
+    def _apply_in_blocks(self, X: Any) -> Any:
+        """NumPy would convert the whole of X to the coefficients' type first."""
+
+        def of_rows(start: int, stop: int) -> Any:
+            return self._apply(X[start:stop])
+
+        block_rows = 1 + _BLOCK_CELLS // X.shape[1]
+        return np.concatenate(map_blocks(of_rows, len(X), block_rows, self.n_jobs))
 
     def _keep_solution(self, coef: Floats, x_means: Floats, y_means: Any, dtype: Any) -> None:
         self.coef_ = coef.astype(dtype)

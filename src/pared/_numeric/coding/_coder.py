@@ -94,20 +94,7 @@ class Coder:
         is_lazy = self._is_single_use and 2 * n_read <= self.n_atoms <= MAX_PLACES
 
         def work(start: int, stop: int) -> Result:
-            block = frozen(rows[start:stop])
-            squares = squared_lengths(block, "X")
-            products = aligned(np.float64, len(block), self._width)
-            if is_lazy:
-                multiply(block, self._atoms, products)
-            else:
-                np.matmul(block, self._atoms.T, out=products[:, : self.n_atoms])
-            if rule.algorithm == "threshold":
-                return keep(start, _threshold(products[:, : self.n_atoms], rule))
-            if rule.algorithm == "lasso":  # It also reads the rows of atoms that leave again.
-                gram = self._empty_gram(self.n_atoms) if is_lazy else self._gram
-                return keep(start, self._lasso(gram, products, squares, rule).trimmed())
-            gram = self._empty_gram(n_read) if is_lazy else self._gram
-            return keep(start, self._greedy(gram, products, squares, rule).trimmed())
+            return keep(start, self._code(frozen(rows[start:stop]), rule, is_lazy))
 
         if is_lazy:
             block_rows = 1 + 2 * _MULTIPLICATIONS_WORTH_THREADS // self._atoms.size
@@ -120,6 +107,21 @@ class Coder:
             if rule.algorithm != "threshold":
                 _ = self._gram  # Or every thread would compute it.
             return map_blocks(work, len(rows), block_rows, n_jobs)
+
+    def _code(self, block: Floats, rule: Rule, is_lazy: bool) -> Codes:
+        squares = squared_lengths(block, "X")
+        products = aligned(np.float64, len(block), self._width)
+        if is_lazy:
+            multiply(block, self._atoms, products)
+        else:
+            np.matmul(block, self._atoms.T, out=products[:, : self.n_atoms])
+        if rule.algorithm == "threshold":
+            return _threshold(products[:, : self.n_atoms], rule)
+        if rule.algorithm == "lasso":  # It also reads the rows of atoms that leave again.
+            gram = self._empty_gram(self.n_atoms) if is_lazy else self._gram
+            return self._lasso(gram, products, squares, rule).trimmed()
+        gram = self._empty_gram(len(block) * self._room(rule)) if is_lazy else self._gram
+        return self._greedy(gram, products, squares, rule).trimmed()
 
     def _room(self, rule: Rule) -> int:
         """Return the most atoms that a code can have, unless it is by "threshold"."""

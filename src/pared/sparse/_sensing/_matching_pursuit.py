@@ -4,6 +4,7 @@ Coding many short rows pays for a Gram matrix of all atoms. One long signal does
 operator has none, so this keeps orthonormal axes for the chosen atoms instead.
 """
 
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import linalg
 
 from pared._estimator import check_count
-from pared._numeric import Floats, require_memory
+from pared._numeric import Floats, require_memory, single_threaded_blas
 from pared.sparse._sensing._atoms import Atoms, Numbers, dense_product
 from pared.sparse._sensing._problem import Problem, Recovery, length
 from pared.sparse._sensing._square import as_square
@@ -55,7 +56,9 @@ def matching_pursuit(
     >>> np.flatnonzero(recovery.coef), recovery.residual < 1e-12
     (array([ 7, 30]), True)
     """
-    return greedy_fit(Problem(Atoms(A), y, noise), n_nonzero_coefs)
+    # BLAS's idle threads would spin beside ours. An operator may want them.
+    with nullcontext() if hasattr(A, "matvec") else single_threaded_blas():
+        return greedy_fit(Problem(Atoms(A), y, noise), n_nonzero_coefs)
 
 
 def greedy_fit(problem: Problem, n_nonzero_coefs: int | None) -> Recovery:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pared._numeric import Floats, Ints, kernel, map_blocks
+from pared._numeric.loops import shifted_dot
 from pared.sparse._solver._design import Design, block_length, require_finite
 from pared.sparse._solver._panels import weighted_gram
 
@@ -111,13 +112,10 @@ def _add_rows(X: NDArray[Any], anchor: Floats, factors: Floats, sums: Floats) ->
             sums[j] += factors[i] * (X[i, j] - anchor[j])
 
 
-@kernel(reassociate=True)
+@kernel(reassociate=True, uncounted=True)
 def _sum_columns(columns: NDArray[Any], anchor: Floats, factors: Floats, sums: Floats) -> None:
     for j in range(len(columns)):
-        total = 0.0
-        for i in range(len(factors)):
-            total += factors[i] * (columns[j, i] - anchor[j])
-        sums[j] = total
+        sums[j] = shifted_dot(columns[j], anchor[j], factors)
 
 
 @kernel

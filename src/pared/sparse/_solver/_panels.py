@@ -35,7 +35,7 @@ def weighted_gram(
         panels[-1] = tiles[:] = 0
         for first in range(start, stop, n_at_once):
             last = min(first + n_at_once, stop)
-            _add_rows(X, means, root_weights, targets, first, last, panels, tiles)
+            _add_tiles(X, means, root_weights, targets, first, last, panels, tiles)
         return tiles
 
     # Blocks taller than they are wide keep the partial sums smaller than X.
@@ -46,7 +46,7 @@ def weighted_gram(
 
 
 @kernel(uncounted=True)
-def _add_rows(
+def _add_tiles(
     X: NDArray[Any],
     means: Floats,
     root_weights: Floats,

@@ -18,7 +18,7 @@ _MAX_GRAM_COLUMNS = 2048  # 32 MB.
 _MAX_GRAM_COST = 50  # Or descent would use up max_iter first.
 
 
-class Columns(NamedTuple):
+class _Columns(NamedTuple):
     """Weighted but uncentred columns, in compressed form."""
 
     values: Floats
@@ -47,7 +47,7 @@ class SparseDesign(Design):
         """Weight the columns and find their offsets. Return their uncentred squared lengths."""
         self.shifted = X  # With the columns that had large offsets moved near zero.
         unsigned = f"u{X.indices.itemsize}"
-        self.columns = Columns(
+        self.columns = _Columns(
             X.data.astype(np.float64), X.indices.view(unsigned), X.indptr.astype(np.uint64)
         )
         self.offsets, squares = np.empty(self.n_columns), np.empty(self.n_columns)
@@ -99,7 +99,7 @@ class SparseDesign(Design):
 
 
 @kernel(inline=True, reassociate=True)
-def column_dot(columns: Columns, j: int, vector: Floats) -> float:
+def _column_dot(columns: _Columns, j: int, vector: Floats) -> float:
     total = 0.0
     for entry in range(columns.starts[j], columns.starts[j + 1]):
         total += columns.values[entry] * vector[columns.rows[entry]]
@@ -107,13 +107,13 @@ def column_dot(columns: Columns, j: int, vector: Floats) -> float:
 
 
 @kernel(inline=True)
-def add_column(columns: Columns, j: int, factor: float, vector: Floats) -> None:
+def _add_column(columns: _Columns, j: int, factor: float, vector: Floats) -> None:
     for entry in range(columns.starts[j], columns.starts[j + 1]):
         vector[columns.rows[entry]] += factor * columns.values[entry]
 
 
 @kernel
-def _weight(columns: Columns, root_weights: Floats, means: Floats, squares: Floats) -> None:
+def _weight(columns: _Columns, root_weights: Floats, means: Floats, squares: Floats) -> None:
     values, rows, starts = columns
     for j in range(len(means)):
         mean = square = 0.0
@@ -126,21 +126,21 @@ def _weight(columns: Columns, root_weights: Floats, means: Floats, squares: Floa
 
 
 @kernel
-def _multiply(columns: Columns, chosen: Ints, vector: Floats, products: Floats) -> None:
+def _multiply(columns: _Columns, chosen: Ints, vector: Floats, products: Floats) -> None:
     for place in range(len(chosen)):
-        products[place] = column_dot(columns, chosen[place], vector)
+        products[place] = _column_dot(columns, chosen[place], vector)
 
 
 @kernel
-def _add_columns(columns: Columns, chosen: Ints, coef: Floats, vector: Floats) -> None:
+def _add_columns(columns: _Columns, chosen: Ints, coef: Floats, vector: Floats) -> None:
     for place in range(len(chosen)):
         if coef[place] != 0:
-            add_column(columns, chosen[place], coef[place], vector)
+            _add_column(columns, chosen[place], coef[place], vector)
 
 
 @kernel
 def _sweep(
-    columns: Columns,
+    columns: _Columns,
     chosen: Ints,
     offsets: Floats,
     lengths: Floats,
@@ -153,10 +153,10 @@ def _sweep(
     moved = drift = 0.0
     for place in range(len(chosen)):
         j = chosen[place]
-        correlation = column_dot(columns, j, residual) - offsets[j] * drift
+        correlation = _column_dot(columns, j, residual) - offsets[j] * drift
         step = optimise(coef, place, correlation, lengths[j], alpha, positive)
         if step != 0:
-            add_column(columns, j, -step, residual)
+            _add_column(columns, j, -step, residual)
         drift -= step * offsets[j]
         moved += (step * lengths[j]) ** 2
     return moved, drift

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pared._numeric import Floats, Ints, kernel, map_blocks
+from pared._numeric.loops import shifted_dot
 from pared._numeric.simd import LANES, load, multiply_add, prefetch, splat, store, total, widen
 from pared.sparse._solver._dense import DenseDesign
 from pared.sparse._solver._design import block_length, require_finite
@@ -70,32 +71,23 @@ class TallDesign:
 
 
 @kernel(reassociate=True, uncounted=True)
-def _dot(columns: _Columns, j: int, factors: Floats) -> float:
-    """Return the product of a column that is centred but not weighted."""
-    values, mean, product = columns.values[j], columns.means[j], 0.0
-    for i in range(len(factors)):
-        product += (values[i] - mean) * factors[i]
-    return product
-
-
-@kernel(reassociate=True, uncounted=True)
 def _measure(
     columns: _Columns, start: int, stop: int, weights: Floats, centre: bool, lengths: Floats
 ) -> None:
     """Correct some columns' means, which start at the anchor, and find their lengths."""
     for j in range(start, stop):
         if centre:
-            columns.means[j] += _dot(columns, j, weights)
+            columns.means[j] += shifted_dot(columns.values[j], columns.means[j], weights)
         values, mean, square = columns.values[j], columns.means[j], 0.0
         for i in range(len(weights)):
             square += (values[i] - mean) ** 2 * weights[i]
         lengths[j] = math.sqrt(square)
 
 
-@kernel(uncounted=True)
+@kernel(reassociate=True, uncounted=True)
 def _multiply(columns: _Columns, chosen: Ints, factors: Floats, products: Floats) -> None:
-    for place in range(len(chosen)):
-        products[place] = _dot(columns, chosen[place], factors)
+    for place, j in enumerate(chosen):
+        products[place] = shifted_dot(columns.values[j], columns.means[j], factors)
 
 
 @kernel(uncounted=True)
