@@ -7,17 +7,17 @@ query's norm, plus for a dropped column the most that it could have added. Rows 
 float64, as pared's estimators measure them, only where scores within that error leave a doubt.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pared._numeric import Bools, Floats, Ints, Singles, kernel
-from pared._numeric._bits import count_bits
 from pared._numeric.search._distance import EUCLIDEAN, MANHATTAN, measure
 from pared._numeric.search.heaps import offer
 from pared._numeric.search.tiles import PANEL_ROWS, TILE_QUERIES, tile
 from pared._numeric.simd import LANES, at_most, load, lowest_bit, minimum, splat, store
 from pared.selection._column_groups import ColumnGroups
+from pared.selection._counting import kth_by_counting
 
 _CHANGED = TILE_QUERIES  # The row of scores that holds a candidate's.
 _UNDERFLOW = 1e-30
@@ -116,13 +116,13 @@ def _shortlist(step: Step, rough: Rough, scratch: Scratch, group: int, query: in
 
     # The k-th lowest of the lanes' minima bounds the k-th lowest score, and is rarely far above it.
     _lane_minima(scores, row, lows)
-    kth = _kth_lowest(lows, k)
+    kth = kth_by_counting(lows, 0, len(lows), k)
     n_near = _list_at_most(scores, row, kth + slack + 6 * error * max(kth + offset, 0.0), near)
     if not k < n_near <= len(lows):
         return n_near
     for place in range(len(lows)):
         lows[place] = scores[row, near[place]] if place < n_near else np.inf
-    kth = _kth_lowest(lows, k)
+    kth = kth_by_counting(lows, 0, len(lows), k)
     limit, n_kept = kth + slack + 6 * error * max(kth + offset, 0.0), 0
     for place in range(n_near):
         near[n_kept] = near[place]
@@ -152,33 +152,17 @@ def _lane_minima(scores: Singles, row: int, lows: Singles) -> None:
         store(lows, lane + LANES, second)
 
 
-@kernel(uncounted=True)
-def _kth_lowest(values: Singles, k: int) -> float:
-    """Count ranks, which unlike a sort needs no branch that depends on the values."""
-    kth = np.float32(np.inf)
-    for value in values:
-        rank = 0
-        for at in range(0, len(values), PANEL_ROWS):
-            rank += count_bits(_hits(load(values, at), load(values, at + LANES), value))
-        kth = min(kth, value if rank >= k else np.float32(np.inf))
-    return float(kth)
-
-
 @kernel(inline=True, uncounted=True)
 def _list_at_most(scores: Singles, row: int, limit: float, near: Ints) -> int:
-    n_near = 0
+    n_near, cut = 0, splat(np.float32(limit))
     for at in range(0, scores.shape[1], PANEL_ROWS):
-        hits = _hits(load(scores, (row, at)), load(scores, (row, at + LANES)), np.float32(limit))
+        hits = at_most(load(scores, (row, at)), cut)
+        hits |= at_most(load(scores, (row, at + LANES)), cut) << LANES
         while hits:
             near[n_near] = at + lowest_bit(hits)
             n_near += 1
             hits &= hits - 1
     return n_near
-
-
-@kernel(inline=True)
-def _hits(first: Any, second: Any, limit: np.float32) -> Any:
-    return at_most(first, splat(limit)) | at_most(second, splat(limit)) << LANES
 
 
 @kernel(uncounted=True)

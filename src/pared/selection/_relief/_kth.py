@@ -1,17 +1,15 @@
-"""The k-th lowest of some values. Where they are few, counting beats a heap, which mispredicts.
+"""The k-th lowest of some values.
 
 Arrays must be readable for one vector past the values.
 """
 
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pared._numeric import Floats, Ints, Singles, kernel
-from pared._numeric._bits import count_bits
 from pared._numeric.search.heaps import offer
-from pared._numeric.simd import LANES, at_most, load, minimum, splat, store
+from pared._numeric.simd import LANES, load, minimum, splat, store
+from pared.selection._counting import kth_by_counting
 
 Heap = tuple[Floats, Ints]  # One heap of k places.
 
@@ -36,7 +34,7 @@ def kth_ceiling(values: Singles, start: int, stop: int, k: int, minima: Singles)
         for at in range(start + group, stop - LANES + 1, len(minima)):
             lowest = minimum(load(values, at), lowest)
         store(minima, group, lowest)
-    return _kth_by_counting(minima, 0, len(minima), k)
+    return kth_by_counting(minima, 0, len(minima), k)
 
 
 @kernel(uncounted=True)
@@ -50,27 +48,10 @@ def kth_lowest(values: Floats, counts: Floats, start: int, stop: int, heap: Heap
     if n_values <= k:
         return np.inf
     if n_values == stop - start <= _FEW:
-        return _kth_by_counting(values, start, stop, k)
+        return kth_by_counting(values, start, stop, k)
     for place in range(k):
         lowest[0, place] = np.inf
     for at in range(start, stop):
         for _ in range(min(int(counts[at]), k)):
             offer(lowest, unused, 0, values[at], 0)
     return float(lowest[0, 0])
-
-
-@kernel(inline=True, uncounted=True)
-def _kth_by_counting(values: NDArray[Any], start: int, stop: int, k: int) -> float:
-    kth = np.inf
-    for candidate in range(np.uint64(start), np.uint64(stop)):
-        value, rank = values[candidate], 0
-        for at in range(start, stop, LANES):
-            rank += count_bits(at_most(load(values, at), splat(value)) & first_lanes(stop - at))
-        kth = min(kth, value if rank >= k else kth)
-    return kth
-
-
-@kernel(inline=True)
-def first_lanes(count: int) -> int:
-    """Return the bits of so many lanes, or of all."""
-    return (1 << min(LANES, count)) - 1

@@ -12,7 +12,8 @@ from pared._numeric import Floats, Ints, Singles, aligned, kernel
 from pared._numeric.search.heaps import empty_heaps
 from pared._numeric.search.tiles import PANEL_ROWS
 from pared._numeric.simd import LANES, at_most, load, lowest_bit, splat
-from pared.selection._relief._kth import Heap, empty_minima, first_lanes, kth_ceiling, kth_lowest
+from pared.selection._counting import first_lanes
+from pared.selection._relief._kth import Heap, empty_minima, kth_ceiling, kth_lowest
 from pared.selection._relief._points import Points
 
 # What a pair has for a distance until it is measured, and if it need not be.
