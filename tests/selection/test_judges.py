@@ -180,6 +180,8 @@ class OwnRidge(Ridge):
         (ours.KNeighborsRegressor(), None, lambda X: X * 1e-200),
         (ours.KNeighborsRegressor(metric="cosine"), None, np.array),
         (theirs.KNeighborsRegressor(p=3), None, np.array),
+        (theirs.KNeighborsClassifier(p=3), None, np.array),
+        (theirs.KNeighborsClassifier(p=3), "accuracy", np.array),
         (theirs.KNeighborsRegressor(weights=np.exp), None, np.array),
     ],
 )

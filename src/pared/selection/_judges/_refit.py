@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
@@ -56,12 +56,16 @@ class RefitJudge(Judge):
     ) -> None:
         if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
             raise ValueError(f"scoring must be one scorer or its name, or None; got {scoring!r}.")
-        if not callable(scoring) and _ignores_names(estimator):
-            numbers = plain_numbers(X)  # scikit-learn takes twice as long over a small frame.
-            X = X if numbers is None else numbers
+        scorer = check_scoring(estimator, scoring)
+        if not callable(scoring) and _is_stock(estimator):
+            # scikit-learn's checks of a frame, and of the labels, each take as long as a small fit.
+            X = X if (numbers := plain_numbers(X)) is None else numbers
+            by_default = scoring is None and type(estimator).score is ClassifierMixin.score
+            if is_classifier(estimator) and y.ndim == 1 and (by_default or scoring == "accuracy"):
+                scorer = _accuracy
         self.estimator, self.X, self.y, self.scoring = estimator, X, y, scoring
         self.splits, self.groups, self.n_jobs = splits, groups, n_jobs
-        self._task = _Task(estimator, check_scoring(estimator, scoring), X, y)
+        self._task = _Task(estimator, scorer, X, y)
         self.unit = score_unit(estimator, scoring, X, y)
         self._serial_seconds_left = _SERIAL_SECONDS
         self._on_close = contextlib.ExitStack()
@@ -114,7 +118,7 @@ class RefitJudge(Judge):
         return list(Parallel(n_jobs=thread_count(self.n_jobs))(calls))
 
 
-def _ignores_names(part: Any) -> bool:
+def _is_stock(part: Any) -> bool:
     """Say whether an estimator is scikit-learn's or ours, with no room for names in a parameter."""
     if isinstance(part, Pipeline):
         inner = [step for _, step in part.steps]
@@ -122,9 +126,11 @@ def _ignores_names(part: Any) -> bool:
         inner = list(part.get_params(deep=False).values())
     else:
         return part is None or isinstance(part, str | Real)
-    return type(part).__module__.startswith(("sklearn.", "pared.")) and all(
-        map(_ignores_names, inner)
-    )
+    return type(part).__module__.startswith(("sklearn.", "pared.")) and all(map(_is_stock, inner))
+
+
+def _accuracy(fitted: Any, X: Any, y: Any) -> Any:
+    return np.mean(fitted.predict(X) == y)
 
 
 def _score_on_worker(held: Held[tuple[_Task, list[Split]]], job: tuple[Ints, int]) -> float:
