@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 from sklearn import feature_selection, linear_model, neighbors
+from sklearn.model_selection import cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import StandardScaler
@@ -34,6 +35,17 @@ def relief_weights(shape, form, classes=2):
     )
 
 
+def nearest_hits(shape, form):
+    import fast_select
+
+    X, y = supervised(shape, form, 2)
+    peer = fast_select.ReliefF(2, n_neighbors=1, discrete_limit=0, backend="cpu").fit(X, y)
+    return (
+        lambda: pared.selection.Relief(2).fit(X, y).feature_importances_,
+        lambda: peer.fit(X, y).feature_importances_,
+    )
+
+
 def alike(ours, theirs):
     """fast-select gives a tie to the first row, where pared shares it."""
     return np.corrcoef(ours, theirs)[0, 1] > 0.9
@@ -51,11 +63,36 @@ def gains(shape, form, classes=2):
     )
 
 
-def searches(shape, form, learner, size, classes=2):
+def gains_of_any_codes(shape, form):
+    X, y = supervised(shape, form, 3)
+    X = X.ceil() if form == "sparse" else np.ceil(X)
+    return (
+        partial(pared.selection.information_gain, X, y),
+        lambda: feature_selection.mutual_info_classif(X, y, discrete_features=True) / np.log(2),
+    )
+
+
+def searches(shape, form, learner, size, classes=2, direction="forward"):
     (X, y), model = supervised(shape, form, classes), LEARNERS[learner]()
-    ours = pared.selection.SubsetSearch(model, n_features_to_select=size)
-    peer = feature_selection.SequentialFeatureSelector(model, n_features_to_select=size)
-    return [lambda search=search: search.fit(X, y).get_support() for search in (ours, peer)]
+    options = {"n_features_to_select": size, "direction": direction}
+    ours = pared.selection.SubsetSearch(model, **options)
+    peers = [
+        feature_selection.SequentialFeatureSelector(model, n_jobs=n_jobs, **options)
+        for n_jobs in ([None, -1] if shape[0] > 1000 else [None])
+    ]
+    peers[-1].fit(X[:100], y[:100])  # It starts the worker processes.
+    return [lambda search=search: search.fit(X, y).get_support() for search in (ours, *peers)]
+
+
+def trials(shape, form, learner, classes=2):
+    """The peer scores each distinct subset that was drawn."""
+    (X, y), model = supervised(shape, form, classes), LEARNERS[learner]()
+    ours = pared.selection.LVW(model, max_trials=10, random_state=0).fit(X, y)
+    subsets = {tuple(trial.columns) for trial in ours.history_}
+    return (
+        lambda: ours.fit(X, y).score_,
+        lambda: max(cross_val_score(model, dense(X)[:, each], y).mean() for each in subsets),
+    )
 
 
 def l1_models(shape, form, alpha, classes=2):
@@ -109,7 +146,9 @@ CASES = [
         ((4000, 8), "ties"),
         ((2000, 30), "float32", {"classes": 100}),
         ((2000, 100), "sparse"),
+        ((5000, 3), "integers"),
     ),
+    *cases("Relief.fit", nearest_hits, alike, ((150, 10), "float64"), ((2000, 30), "float32")),
     *cases(
         "ReliefF.transform",
         partial(
@@ -121,6 +160,9 @@ CASES = [
         ((1, 30), "float64"),
         ((1, 30), "frame"),
         ((100_000, 50), "float32"),
+        ((100_000, 50), "frame"),
+        ((150, 20_000), "integers"),
+        ((2000, 2000), "sparse"),
     ),
     *cases(
         "information_gain",
@@ -130,6 +172,15 @@ CASES = [
         ((100_000, 3), "ties"),
         ((150, 5000), "ties"),
         ((20_000, 100), "ties", {"classes": 200}),
+        ((20_000, 30), "ties", {"threads": 1}),
+    ),
+    *cases(
+        "information_gain",
+        gains_of_any_codes,
+        close,
+        ((150, 3), "frame"),
+        ((100_000, 3), "integers"),
+        ((2000, 100), "sparse"),
     ),
     *cases(
         "SubsetSearch.fit",
@@ -141,6 +192,15 @@ CASES = [
         ((100_000, 3), "float64", {"learner": "least squares", "size": 2, "classes": 0}),
         ((1000, 5), "sparse", {"learner": "least squares", "size": 2, "classes": 0}),
         ((150, 6), "frame", {"learner": "naive Bayes", "size": 2}),
+        ((150, 5), "float32", {"learner": "5-NN", "size": 3, "direction": "backward"}),
+    ),
+    *cases(
+        "LVW.fit",
+        trials,
+        close,
+        ((150, 6), "frame", {"learner": "naive Bayes"}),
+        ((150, 2000), "float64", {"learner": "5-NN"}),
+        ((150, 2000), "float64", {"learner": "least squares", "classes": 0}),
     ),
     *cases(
         "LassoSelector.fit",
