@@ -31,8 +31,9 @@ def as_low(ours, theirs):
 
 def predictions(shape, form):
     X, y = supervised((shape[0] + 150, shape[1]), form)
-    fitted = [model.fit(X[:150], y[:150]) for model in models(X, y, 0.2)]
-    return [partial(model.predict, X[150:]) for model in fitted]
+    ours, peer = (model.fit(X[:150], y[:150]) for model in models(X, y, 0.2))
+    peer.coef_, peer.intercept_ = ours.coef_, ours.intercept_
+    return partial(ours.predict, X[150:]), partial(peer.predict, X[150:])
 
 
 def validations(shape, form):
@@ -82,7 +83,7 @@ CASES = [
     *cases(
         "Lasso.predict",
         predictions,
-        partial(close, tolerance=0.05),
+        close,
         ((1, 30), "float64"),
         ((1, 30), "frame"),
         ((1, 2000), "sparse"),
