@@ -3,7 +3,6 @@
 Arrays must be readable for one vector past the values.
 """
 
-
 import numpy as np
 
 from pared._numeric import Floats, Ints, Singles, kernel
