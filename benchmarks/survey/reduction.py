@@ -33,9 +33,11 @@ def jobs(estimator, method, shape, form, n_new=N_NEW_ROWS, **parameters):
         getattr(pared.reduction, estimator)(**parameters),
         *peers(estimator, rows, parameters),
     ]
-    if method == "transform":
-        return [partial(model.fit(rows).transform, new) for model in models]
-    return [partial(model.fit_transform, rows) for model in models]
+    if method == "fit_transform":
+        return [partial(model.fit_transform, rows) for model in models]
+    if method == "inverse_transform":
+        return [partial(model.inverse_transform, model.fit_transform(rows)) for model in models]
+    return [partial(getattr(model.fit(rows), method), new) for model in models]
 
 
 def batches(shape, batch_size):
@@ -53,7 +55,7 @@ def batches(shape, batch_size):
 
 
 def same_but_for_signs(ours, theirs):
-    return close(np.abs(ours[:, :2]), np.abs(theirs[:, :2]), 1e-3)
+    return close(*(np.abs(each.reshape(len(each), -1)[:, :2]) for each in (ours, theirs)), 1e-3)
 
 
 def case(estimator, method, shape, form="float64", threads=None, **options):
@@ -87,6 +89,9 @@ CASES = [
     pca((500, 500), "noise"),
     pca((1000, 5000), "noise", n_components=10),
     pca((2000, 300), "float32", n_components=10),
+    pca((2000, 300), "noise", n_components=10),
+    pca((20_000, 500), "float32"),
+    pca((20_000, 8), "ties"),
     pca((150, 20_000)),
     pca((150, 20_000), "float32"),
     pca((1000, 5000), "float32", n_components=10),
@@ -98,7 +103,10 @@ CASES = [
     case("PCA", "transform", (500, 30), "frame", n_new=1),
     case("PCA", "transform", (150, 5000), "float32", n_components=10),
     case("PCA", "transform", (500, 30), "float32", n_new=100_000),
+    case("PCA", "transform", (500, 30), "integers", n_new=100_000, n_components=10),
     case("PCA", "transform", (500, 2000), "sparse", n_components=10),
+    case("PCA", "inverse_transform", (20_000, 30), n_components=10),
+    case("PCA", "score_samples", (500, 30), n_components=10, n_new=20_000),
     in_batches((300, 10), 1),
     in_batches((2000, 30), 20),
     in_batches((1000, 200), 50),
@@ -115,6 +123,8 @@ CASES = [
     kernel_pca((150, 20_000), "float32"),
     kernel_pca((1000, 30), "float32"),
     kernel_pca((2000, 30), threads=1),
+    kernel_pca((1000, 30), "frame"),
+    kernel_pca((1000, 8), "ties"),
     kernel_pca((1000, 30), kernel="poly"),
     kernel_pca((1000, 30), kernel="linear"),
     kernel_pca((1000, 2000), "sparse"),
@@ -122,16 +132,20 @@ CASES = [
     case("KernelPCA", "transform", (500, 30), kernel="rbf", n_new=1),
     case("KernelPCA", "transform", (150, 5000), kernel="rbf", n_new=1),
     case("KernelPCA", "transform", (150, 5000), "float32", kernel="rbf"),
+    case("KernelPCA", "transform", (150, 3), kernel="rbf", n_new=100_000),
     isomap((150, 3)),
     isomap((150, 5000)),
     isomap((700, 30), metric="precomputed"),
     isomap((700, 30), "float32"),
     isomap((700, 30), threads=1),
+    isomap((300, 2000), "sparse"),
     case("Isomap", "transform", (500, 30), n_neighbors=10, n_new=1),
     case("Isomap", "transform", (150, 5000), n_neighbors=10),
+    case("Isomap", "transform", (150, 3), n_neighbors=10, n_new=10_000),
     lle((150, 3)),
     lle((150, 5000)),
     lle((1000, 30), "frame"),
+    lle((700, 30), "float32", threads=1),
     case("LocallyLinearEmbedding", "transform", (500, 30), n_neighbors=10, n_new=1),
     case("LocallyLinearEmbedding", "transform", (150, 5000), n_neighbors=10),
 ]

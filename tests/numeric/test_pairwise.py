@@ -118,3 +118,10 @@ def test_float32_is_used_only_where_it_is_enough(
     errors = np.linalg.norm(coordinates - expected, axis=0) / np.linalg.norm(expected, axis=0)
     assert errors.max() < 1e-5
     assert errors.any() == is_enough
+
+
+def test_a_wide_tile_on_the_diagonal_equals_one_that_is_made_in_full():
+    rows = np.random.default_rng(0).normal(size=(150, 1000))
+    fill = rbf_fill(rows, 1e-3)
+    mirrored, in_full = (TiledMatrix(fill, each).whole() for each in (rows, rows.copy()))
+    np.testing.assert_array_equal(mirrored, in_full)

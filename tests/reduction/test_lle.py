@@ -125,7 +125,7 @@ def test_a_job_too_large_is_refused_before_the_search(monkeypatch):
 
 def test_rows_that_fill_many_dimensions_are_known_to_need_more_memory(monkeypatch):
     needs = []
-    monkeypatch.setattr(_lle_spectrum, "_ALWAYS_FITS_ROWS", 0)
+    monkeypatch.setattr(_lle_spectrum, "_FEW_ROWS", 0)
     monkeypatch.setattr(_lle_spectrum, "require_memory", lambda n_bytes, *_: needs.append(n_bytes))
     for X in (roll(1500), np.random.default_rng(0).normal(size=(1500, 30))):
         LocallyLinearEmbedding(n_neighbors=10).fit(X)

@@ -69,6 +69,13 @@ def test_matches_a_full_svd_in_every_form(shape):
     assert_allclose(ours.inverse_transform(coordinates), restored, atol=1e-9)
 
 
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("shape", [(1200, 880), (880, 1200), (600, 300)])
+def test_axes_that_barely_stand_out(shape, order):
+    X = np.asarray(sample(*shape, noise=100) + 1e3, order=order)
+    assert_same_fit(PCA(3).fit(X), decomposition.PCA(3, svd_solver="full").fit(X), 1e-8)
+
+
 @pytest.mark.parametrize("wanted", [None, 0.5, 0.99, "mle"])
 @pytest.mark.parametrize("shape", [(40, 15), (300, 30), (100, 8)])
 def test_chooses_the_count_that_scikit_learn_does(wanted, shape):
@@ -106,7 +113,7 @@ def test_an_offset_changes_nothing(dtype, offset, form, shape):
 
 @pytest.mark.parametrize("unit", [1e-300, 1e-160, 1e-70, 1e70, 1e160, 1e300])
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("shape", SHAPES[:4])
+@pytest.mark.parametrize("shape", [*SHAPES[:4], (150, 900)])
 def test_the_unit_changes_nothing(unit, form, shape):
     X = sample(*shape)
     ours, plain = PCA(3, whiten=True).fit(form(X * unit)), PCA(3, whiten=True).fit(X)
@@ -163,8 +170,8 @@ def test_whitening_keeps_a_small_float32_column():
     assert_allclose(np.cov(PCA(whiten=True).fit_transform(X).T), np.eye(3), atol=1e-5)
 
 
-@pytest.mark.parametrize("shape", [(1, 4), (5, 1), (7, 3), (3, 200)])
-@pytest.mark.parametrize("wanted", [None, 0.9])
+@pytest.mark.parametrize("shape", [(1, 4), (5, 1), (7, 3), (3, 200), (150, 900)])
+@pytest.mark.parametrize("wanted", [None, 0.9, 1])
 @pytest.mark.parametrize("form", FORMS)
 def test_equal_rows_have_no_variance(shape, wanted, form):
     X = form(np.full(shape, 0.1))
@@ -180,7 +187,7 @@ def test_all_axes_give_the_rows_back(shape):
     assert_allclose(pca.inverse_transform(pca.transform(X)), X, atol=1e-9)
 
 
-@pytest.mark.parametrize("shape", [(40_000, 60), (300, 8000), (930, 900)])
+@pytest.mark.parametrize("shape", [(40_000, 60), (300, 8000), (930, 900), (3000, 340)])
 def test_the_thread_count_changes_nothing(shape):
     X = sample(*shape)
     with threadpool_limits(1):

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from pared._maps._record import Record
 from pared._numeric import Floats, Matrix, map_blocks
 from pared._numeric.centering import shift_full_columns
+from pared._numeric.thin import Shifted, suits_thin_product
 
 _BLOCK_CELLS = 2**17  # A centred block stays in the cache until it has been multiplied.
 _SHORT_ROW_CELLS = 128
@@ -17,7 +18,7 @@ _SPARSE_BLOCK_ROWS = 2**13
 
 
 class LinearMap(Record, frozen=True, tag="linear"):
-    """Takes a row x to `axes @ (x - center)`, in float32 for float32 rows and else in float64.
+    """Takes a row x to `axes @ (x - center)`, as float32 for float32 rows and else as float64.
 
     The centre is subtracted first, so that a large offset costs no digits.
     """
@@ -38,6 +39,12 @@ class LinearMap(Record, frozen=True, tag="linear"):
         return len(self.axes)
 
     def __call__(self, rows: Matrix) -> NDArray[Any]:
+        if (
+            isinstance(rows, np.ndarray)
+            and rows.flags.c_contiguous
+            and suits_thin_product(rows, self.n_outputs)
+        ):
+            return self._map_thin(rows)
         dtype = np.float32 if rows.dtype == np.float32 else np.float64
         coordinates = np.empty((rows.shape[0], self.n_outputs), dtype)
         if isinstance(rows, np.ndarray):
@@ -59,6 +66,10 @@ class LinearMap(Record, frozen=True, tag="linear"):
         center = self.center.astype(np.float32)
         lost = self.axes @ (self.center - center)
         return center, self._weights.astype(np.float32), lost.astype(np.float32)
+
+    @np.errstate(over="ignore")
+    def _map_thin(self, rows: NDArray[Any]) -> NDArray[Any]:
+        return Shifted(rows, self.center).times(self.axes.T).astype(rows.dtype, copy=False)
 
     def _map_dense(self, rows: NDArray[Any], coordinates: NDArray[Any]) -> None:
         in_float32 = coordinates.dtype == np.float32

@@ -7,16 +7,22 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_consistent_length, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from pared._estimator import MapTransformer, check_count, check_flag, check_jobs, check_number
+from pared._estimator import (
+    MapTransformer,
+    check_count,
+    check_flag,
+    check_jobs,
+    check_number,
+    class_codes,
+)
 from pared._maps import LinearMap
 from pared._numeric import Floats, Ints, require_memory
 from pared._numeric.eigen import with_standard_signs
 from pared.metric._descent import Descent, Objective, descend
 from pared.metric._diagonal_map import DiagonalMap
-from pared.metric._frames import ScaledColumns, scaled_columns
+from pared.metric._frames import ScaledColumns
 
 
 class MetricLearner(MapTransformer):
@@ -92,8 +98,7 @@ class MetricLearner(MapTransformer):
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
         y = column_or_1d(y, warn=True)
         check_consistent_length(rows, y)
-        check_classification_targets(y)
-        classes, labels = np.unique(y, return_inverse=True)
+        classes, labels = class_codes(y)
         if len(classes) == 1:
             raise ValueError(f"y has one class, and {name} needs two or more to tell apart.")
         if len(classes) == len(labels):
@@ -110,9 +115,6 @@ class MetricLearner(MapTransformer):
                 f"n_components={n_components} is more than X has: n_features={self.n_features_in_}."
             )
         return int(n_components)
-
-    def _scaled(self, rows: NDArray[Any]) -> ScaledColumns:
-        return scaled_columns(rows, self.rescale)
 
     def _descend(self, objective: Objective, start: Floats) -> Descent:
         descent = descend(objective, start, self.max_iter, self.tol, self.verbose)

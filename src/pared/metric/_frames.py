@@ -81,7 +81,8 @@ class Frame:
         points = apply(factor, self.rows)
         # Outliers would shrink the start until all the other rows looked alike.
         sizes = np.einsum("ij,ij->i", points, points)
-        usual = points[sizes <= np.quantile(sizes, 1 - _TAIL_SHARE)].var(axis=0)
+        most = np.sort(sizes)[int((1 - _TAIL_SHARE) * (len(sizes) - 1))]
+        usual = points[sizes <= most].var(axis=0)
         scaled: Floats = factor * np.sqrt(spread / max(float(np.linalg.norm(usual)), _RIDGE))
         return scaled
 

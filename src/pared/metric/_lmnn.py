@@ -8,7 +8,7 @@ from pared._estimator import check_count, check_number
 from pared._numeric import single_threaded_blas
 from pared.metric._base import MetricLearner
 from pared.metric._descent import Objective
-from pared.metric._frames import Frame
+from pared.metric._frames import Frame, scaled_columns
 from pared.metric._links import nearest_of_own_class
 from pared.metric._margins import MarginLoss
 
@@ -77,7 +77,7 @@ class LMNN(MetricLearner):
         labels, rank = self._checked_labels(y, rows), self._checked_rank(self.n_components)
         k, pull = check_count(self.n_neighbors, "n_neighbors"), check_number(self.pull, "pull")
         order = np.argsort(labels, kind="stable")  # Rows of a class share most of their impostors.
-        columns, labels = self._scaled(rows[order]), labels[order]
+        columns, labels = scaled_columns(rows[order], self.rescale), labels[order]
         targets = nearest_of_own_class(columns.values, labels, k, self.n_jobs)
         loss = MarginLoss(labels, targets, pull, self.n_jobs)
         with single_threaded_blas():

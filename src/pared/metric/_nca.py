@@ -8,7 +8,7 @@ from pared._estimator import check_number
 from pared._numeric import Ints, single_threaded_blas
 from pared.metric._base import MetricLearner
 from pared.metric._descent import Objective, descend, trace_penalty
-from pared.metric._frames import Frame, ScaledColumns
+from pared.metric._frames import Frame, ScaledColumns, scaled_columns
 from pared.metric._soft_neighbors import SoftNeighborLoss
 
 # How sharply the rows pick at first. In few dimensions they are crowded, and need more.
@@ -100,7 +100,7 @@ class NCA(MetricLearner):
         labels, rank = self._checked_labels(y, rows), self._checked_rank(self.n_components)
         penalty = trace_penalty(check_number(self.alpha, "alpha"))
         order = np.argsort(labels, kind="stable")  # Rows of a class share most of their neighbours.
-        columns, labels = self._scaled(rows[order]), labels[order]
+        columns, labels = scaled_columns(rows[order], self.rescale), labels[order]
         with single_threaded_blas():
             if self.rescale and not self.diagonal:
                 columns = _weighed(columns, labels, self.n_jobs)

@@ -6,7 +6,7 @@ from pared._estimator import check_count
 from pared._numeric import Floats, single_threaded_blas
 from pared.metric._base import MetricLearner
 from pared.metric._descent import Objective
-from pared.metric._frames import Frame
+from pared.metric._frames import Frame, scaled_columns
 from pared.metric._links import Links, checked_pairs, local_pairs
 
 
@@ -28,12 +28,12 @@ class PairLearner(MetricLearner):
         """
         rows, k = self._checked_rows(X), check_count(self.n_neighbors, "n_neighbors")
         if must_link is None and cannot_link is None:
-            labels, columns = self._checked_labels(y, rows), self._scaled(rows)
+            labels, columns = self._checked_labels(y, rows), scaled_columns(rows, self.rescale)
             must, cannot = local_pairs(columns.values, labels, k, self.n_jobs)
         elif y is None:
             must = checked_pairs(must_link, "must_link", len(rows))
             cannot = checked_pairs(cannot_link, "cannot_link", len(rows))
-            columns = self._scaled(rows)
+            columns = scaled_columns(rows, self.rescale)
         else:
             raise ValueError("Pass either y or pairs, not both.")
         links = Links.between(columns.values, must, cannot)

@@ -85,14 +85,15 @@ class Batches:
         import polars as pl
 
         dtypes = frame.dtypes
-        for column, dtype in zip(self.columns, dtypes, strict=True):
-            if not (dtype.is_numeric() or isinstance(dtype, pl.Boolean | pl.Null)):
-                raise ValueError(
-                    f"Column {column!r} of {self._source.name} holds {dtype}, not numbers. Choose "
-                    "the others with pared.reduction.Batches(X, columns=[...])."
-                )
-        is_float32 = set(dtypes) == {pl.Float32}
-        rows = (frame if is_float32 else frame.cast(pl.Float64)).to_numpy()
+        kinds = {type(dtype) for dtype in dtypes}  # Few, even for thousands of columns.
+        if others := {kind for kind in kinds if not kind.is_numeric()} - {pl.Boolean, pl.Null}:
+            place = next(at for at, dtype in enumerate(dtypes) if type(dtype) in others)
+            raise ValueError(
+                f"Column {self.columns[place]!r} of {self._source.name} holds {dtypes[place]}, not "
+                "numbers. Choose the others with pared.reduction.Batches(X, columns=[...])."
+            )
+        is_ready = kinds in ({pl.Float32}, {pl.Float64})
+        rows = (frame if is_ready else frame.cast(pl.Float64)).to_numpy()
         if not np.isfinite(rows).all():
             row, place = np.argwhere(~np.isfinite(rows))[0].tolist()
             raise ValueError(

@@ -9,12 +9,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pared._numeric import Floats, map_blocks
+from pared._numeric import Floats, aligned
 from pared._numeric.eigen import SymmetricOperator
-
-_MAX_PARTS = 16
-_PART_CELLS = 2**18  # Less work than this is not worth a thread.
-_SUMS_CELLS = 2**17  # More parts than two must not add up to more partial sums than this.
 
 
 class CenteredRows(ABC):
@@ -27,6 +23,7 @@ class CenteredRows(ABC):
     offset: Floats  # The mean of the shifted rows.
     trace: float  # Of T'T.
     n_free_vectors = 1  # A product with so many costs little more than with one.
+    tolerance = 1e-12  # Of an eigenpair's residual, as a share of its value.
 
     def __init__(self, n_rows: int, n_columns: int) -> None:
         self.n_rows = n_rows
@@ -80,16 +77,17 @@ class CenteredRows(ABC):
         """Return `S.T @ (S @ vectors - means)`, where S is T with its offset still in it."""
 
 
-def sum_over_parts(
-    term: Callable[[int, int], Floats], n_items: int, *, work_cells: int, sum_cells: int
+def in_groups(
+    multiply: Callable[[Floats, Floats], Floats], width: int, vectors: Floats, means: Floats
 ) -> Floats:
-    """Add up `term(start, stop)` over a power of two of parts, which the threads share."""
-    most = min(_MAX_PARTS, max(2, _SUMS_CELLS // sum_cells), max(1, work_cells // _PART_CELLS))
-    n_parts = 1 << (most.bit_length() - 1)
-    total, *others = map_blocks(term, n_items, -(-n_items // n_parts))
-    for other in others:
-        total += other
-    return total
+    """Apply `multiply(vectors, means)` to `width` vectors at a time. Zeros fill the last group."""
+    size, product = len(vectors), np.empty(vectors.shape)
+    for first in range(0, len(means), width):
+        at, count = slice(first, first + width), min(len(means) - first, width)
+        group = aligned(np.float64, size + 1, width)
+        group[:size, :count], group[size, :count], group[:, count:] = vectors[:, at], means[at], 0.0
+        product[:, at] = multiply(group[:size], group[size])[:size, :count]
+    return product
 
 
 def _less_mean(vectors: Floats) -> Floats:

@@ -1,75 +1,83 @@
-"""Dense rows, centred block by block or once and for all."""
+"""Dense rows, in one of three forms: squared, multiplied where they lie, or copied."""
 
-from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pared._numeric import Floats, map_blocks, require_memory
-from pared._numeric.eigen import SymmetricOperator, suits_lapack
+from pared._numeric import Floats, map_blocks, require_memory, single_threaded_blas
+from pared._numeric.eigen import SymmetricOperator
+from pared._numeric.partial_sums import sum_over_parts
 from pared._numeric.simd import LANES
-from pared.reduction._centered import CenteredRows, sum_over_parts
-from pared.reduction._lanes import PANEL, TILE, add_square_product, in_lanes, zero_lanes
+from pared._numeric.thin import Shifted, suits_thin_product
+from pared.reduction._centered import CenteredRows, in_groups
+from pared.reduction._lanes import PANEL, TILE, square_times
 
 _BLOCK_CELLS = 2**16  # A shifted block stays in the cache until it has been multiplied.
-_SMALL_CELLS = 2**18  # So few are shifted once, and multiplied by BLAS in one piece.
+_CACHED_BYTES = 2**23
 _SAMPLE_ROWS = 32
+_FLOAT32_TOLERANCE = 1e-8  # Less than rounding the axes to float32 adds to their residuals.
+# Forming T'T is quicker than passes over a copy up to this order, and so much more for each axis.
+_FORMED_SIZE, _FORMED_SIZE_PER_AXIS = 800, 25
 
 
 class DenseRows(CenteredRows):
-    """Forms T'T in one pass if that is the quicker way to `count` axes, else copies the rows."""
+    """Takes the quickest way to `count` axes."""
 
     def __init__(self, rows: NDArray[Any], count: int) -> None:
         super().__init__(*rows.shape)
-        self._tall = rows.T if self.is_wide else rows
         self.shift = _rough_mean(rows)
-        self._is_shifted = not self.shift.any()
-        self._is_small = rows.size <= _SMALL_CELLS
-        self.n_free_vectors = 1 if self._is_small else LANES
-        if self._is_small:
-            self._tall, self._is_shifted = self._block(slice(None)), True
+        self._rows, self._tall = rows, rows.T if self.is_wide else rows
+        self._needs_shift = bool(self.shift.any())
         self._square = None
-        if self._repays_forming(count):
+        if rows.dtype == np.float32:
+            self.tolerance = _FLOAT32_TOLERANCE
+        largest_formed = _FORMED_SIZE + _FORMED_SIZE_PER_AXIS * count
+        self._is_thin = _few_passes_will_do(rows, count, min(self.size, largest_formed))
+        self.n_free_vectors = 1 if self._is_thin else LANES
+        if self._is_thin:
+            columns = Shifted(rows, self.shift).transposed()
+            self.offset = columns.times(np.ones((self.n_rows, 1)))[:, 0] / self.n_rows
+            self.trace = columns.sum_of_squares() - self.offset_squares
+        elif self.size <= largest_formed:
             self._square = self._form_square()
             self.trace = float(self._square.trace())
         else:
-            shifted = self._tall if self._is_small else self._padded[: self.length, : self.size]
-            self._tall, self._is_shifted = shifted, True
-            self.offset = np.einsum("ij->i" if self.is_wide else "ij->j", shifted) / self.n_rows
-            self.trace = float(np.einsum("ij,ij", shifted, shifted)) - self.offset_squares
+            copy = self._padded[: self.length, : self.size]
+            self.offset = np.einsum("ij->i" if self.is_wide else "ij->j", copy) / self.n_rows
+            self.trace = float(np.einsum("ij,ij", copy, copy)) - self.offset_squares
 
     def square(self) -> Floats | SymmetricOperator:
         return self.operator if self._square is None else self._square
 
-    def _repays_forming(self, count: int) -> bool:
-        """Small rows stay in the cache, where passes with two vectors cost little."""
-        if self._is_small:
-            return suits_lapack(self.size - 100, count)
-        return self.size <= 800 + 25 * count
-
     def _form_square(self) -> Floats:
         job = f"PCA through a matrix of order {self.size:,}"
         require_memory(40 * self.size**2, job, "Ask for fewer axes.")
-        sums = np.empty(len(self.shift))
+        sums, block_rows = np.empty(len(self.shift)), self._block_rows(min(4 * self.size, 2560))
 
-        def square_and_sums(where: slice) -> Floats:
-            block = self._block(where)
+        @np.errstate(invalid="ignore", over="ignore")
+        def square_and_sums(start: int, stop: int) -> Floats:
             moments = np.zeros((self.size + 1, self.size))
-            np.matmul(block.T, block, out=moments[:-1])
-            if self.is_wide:
-                sums[where] = block @ np.ones(self.size)
-            else:
-                moments[-1] = np.ones(len(block)) @ block
+            for first in range(start, stop, block_rows):
+                block = self._block(where := slice(first, min(first + block_rows, stop)))
+                moments[:-1] += block.T @ block
+                if self.is_wide:
+                    sums[where] = block @ np.ones(self.size)
+                else:
+                    moments[-1] += np.ones(len(block)) @ block
             return moments
 
-        block_rows = self._block_rows(min(4 * self.size, 2560))
-        moments = self._sum_over_blocks(square_and_sums, block_rows)
-        self.offset = (sums if self.is_wide else moments[-1]) / self.n_rows
-        return self._less_offset(moments[:-1])
+        work = self._tall.size * (1 + self.size // 128)
+        total = sum_over_parts(
+            square_and_sums, self.length, work_cells=work, sum_cells=self.size**2
+        )
+        self.offset = (sums if self.is_wide else total[-1]) / self.n_rows
+        return self._less_offset(total[:-1])
 
     def _shifted_times(self, vectors: Floats) -> Floats:
+        if suits_thin_product(self._rows, vectors.shape[1]):
+            return self._in_place.times(vectors)
         product = np.empty((self.length, vectors.shape[1]))
 
         def multiply(start: int, stop: int) -> None:
@@ -79,21 +87,15 @@ class DenseRows(CenteredRows):
         return product
 
     def _there_and_back(self, vectors: Floats, means: Floats) -> Floats:
-        if self._is_small:
-            return np.asarray((vectors.T.copy() @ self._tall.T - means[:, None]) @ self._tall).T
-        return in_lanes(self._square_times_lanes, vectors, means)
+        if self._is_thin:
+            return self._in_place.transposed().times(self._in_place.times(vectors) - means)
+        return in_groups(partial(square_times, self._padded), LANES, vectors, means)
 
-    def _square_times_lanes(self, lanes: Floats, start_from: Floats) -> Floats:
-        padded = self._padded
-
-        def multiply(start: int, stop: int) -> Floats:
-            product = zero_lanes(padded.shape[1])
-            part = padded[start * PANEL : stop * PANEL]
-            add_square_product(part, lanes, start_from, zero_lanes(PANEL), product)
-            return product
-
-        n_panels = len(padded) // PANEL
-        return sum_over_parts(multiply, n_panels, work_cells=padded.size, sum_cells=lanes.size)
+    @cached_property
+    def _in_place(self) -> Shifted:
+        """The shifted T."""
+        shifted = Shifted(self._rows, self.shift)
+        return shifted.transposed() if self.is_wide else shifted
 
     @cached_property
     def _padded(self) -> Floats:
@@ -109,36 +111,55 @@ class DenseRows(CenteredRows):
         return padded
 
     def _block_rows(self, at_least: int) -> int:
-        if self._is_small:
-            return self.length
         return max(_BLOCK_CELLS // self.size, at_least, PANEL)
 
     @np.errstate(invalid="ignore", over="ignore")
     def _block(self, where: slice) -> Floats:
-        if self._is_shifted:
+        if not self._needs_shift:
             return self._tall[where].astype(np.float64, copy=False)
         shift = self.shift[where, None] if self.is_wide else self.shift
         shifted: Floats = self._tall[where] - shift
         return shifted
 
-    def _sum_over_blocks(self, term: Callable[[slice], Floats], block_rows: int) -> Floats:
-        @np.errstate(invalid="ignore", over="ignore")
-        def add_up(start: int, stop: int) -> Floats:
-            total = term(slice(start, min(start + block_rows, stop)))
-            for first in range(start + block_rows, stop, block_rows):
-                total += term(slice(first, min(first + block_rows, stop)))
-            return total
 
-        cells = self._tall.size * (1 + self.size // 128)
-        return sum_over_parts(add_up, self.length, work_cells=cells, sum_cells=self.size**2)
+def _sample(rows: NDArray[Any], most: int) -> Floats:
+    return rows[:: -(-len(rows) // most)].astype(np.float64)
 
 
 def _rough_mean(rows: NDArray[Any]) -> Floats:
     """Return the mean of a sample of the rows, or zeros if that is as near, to save subtracting."""
-    sample = rows[:: -(-len(rows) // _SAMPLE_ROWS)]
-    # Measured from one of its values, a constant column's mean is exact.
-    deviations = np.subtract(sample, sample[0], dtype=np.float64)
+    deviations = _sample(rows, min(_SAMPLE_ROWS, 4 + len(rows) // 32))
+    deviations -= rows[0]  # Measured from one of its values, a constant column's mean is exact.
     offset = deviations.mean(axis=0)
-    variances = np.einsum("ij,ij->j", deviations, deviations) / len(sample) - offset**2
-    mean: Floats = sample[0] + offset
+    variances = np.einsum("ij,ij->j", deviations, deviations) / len(deviations) - offset**2
+    mean: Floats = rows[0] + offset
     return np.zeros_like(mean) if (np.abs(mean) <= np.sqrt(variances)).all() else mean
+
+
+def _few_passes_will_do(rows: NDArray[Any], count: int, size: int) -> bool:
+    """Guess whether passes with two vectors end sooner than forming a square of this size.
+
+    They number about `count` + 8 if the axes stand clear of the rest, and many more if not.
+    """
+    if not suits_thin_product(rows, count):
+        return False
+    is_cached = rows.nbytes <= _CACHED_BYTES
+    if count + 8 > (size + 200) / (20 if is_cached else 7.5 * rows.itemsize):
+        return False
+    # A square that is nearly as large as the rows would make no pass much quicker.
+    return (is_cached and rows.size < 2 * size**2) or _axes_stand_clear(rows, count)
+
+
+@np.errstate(all="ignore")
+def _axes_stand_clear(rows: NDArray[Any], count: int) -> bool:
+    """Say whether, in a sample of rows, so many axes have twice the variance of a typical one."""
+    sample = _sample(rows, 4 * count + 4)
+    sample -= sample.mean(axis=0)
+    with single_threaded_blas():  # Its idle threads would spin during the passes.
+        products = sample @ sample.T
+    lengths = np.sqrt(products.diagonal())
+    cosines = products / lengths / lengths[:, None]
+    if not np.isfinite(cosines).all():
+        return False
+    values = np.linalg.eigvalsh(cosines)
+    return bool(values[-count] > 2 * values[len(values) // 2])

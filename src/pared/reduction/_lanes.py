@@ -1,37 +1,34 @@
 """Products with 16 vectors at once, one in each lane."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from pared._numeric import Floats, aligned, kernel
+from pared._numeric.partial_sums import sum_over_parts
 from pared._numeric.simd import LANES, load, multiply_add, splat, store
 
 TILE = 8  # Rows whose sums fit in registers.
 PANEL = 4 * TILE  # Rows that stay in the cache between their two products.
 
 
-def in_lanes(
-    multiply: Callable[[Floats, Floats], Floats], vectors: Floats, means: Floats
-) -> Floats:
-    """Apply `multiply(lanes, start_from)` to each 16 vectors, and minus their means."""
-    size, product = len(vectors), np.empty(vectors.shape)
-    for first in range(0, len(means), LANES):
-        group, width = slice(first, first + LANES), min(len(means) - first, LANES)
-        lanes, start_from = zero_lanes(size), np.zeros(LANES)
-        lanes[:, :width], start_from[:width] = vectors[:, group], -means[group]
-        product[:, group] = multiply(lanes, start_from)[:size, :width]
-    return product
+def square_times(tall: Floats, lanes: Floats, means: Floats) -> Floats:
+    """Return `tall.T @ (tall @ lanes - means)`, for a matrix padded to whole panels and tiles."""
+
+    def multiply(start: int, stop: int) -> Floats:
+        part, product = tall[start * PANEL : stop * PANEL], _zero_lanes(tall.shape[1])
+        _add_square_product(part, lanes, -means, _zero_lanes(PANEL), product)
+        return product
+
+    return sum_over_parts(multiply, len(tall) // PANEL, work_cells=tall.size, sum_cells=lanes.size)
 
 
-def zero_lanes(length: int) -> Floats:
+def _zero_lanes(length: int) -> Floats:
     lanes = aligned(np.float64, length, LANES)
     lanes.fill(0.0)
     return lanes
 
 
 @kernel
-def add_square_product(
+def _add_square_product(
     tall: Floats, vectors: Floats, start_from: Floats, image: Floats, product: Floats
 ) -> None:
     """Add `tall.T @ (tall @ vectors + start_from)` to `product`, reading memory only once.

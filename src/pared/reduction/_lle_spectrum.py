@@ -19,7 +19,8 @@ from pared._numeric.eigen import SymmetricOperator, leading_eigenpairs
 _TOLERANCE = 1e-10
 _WEAKEST_ROOT = 1e-8  # Rounding errors grow as the root's share of the left null vector falls.
 _WIDEST_RANGE = 1e-7  # Rounding in a larger eigenvalue would spoil one below this share of it.
-_ALWAYS_FITS_ROWS = 10_000
+_FEW_ROWS = 2000  # Their factors always fit, and take little time.
+_NARROW_CUT_ROWS = 1000
 _FACTOR_ENTRY_BYTES = 24  # At the peak, when SuperLU moves its arrays to grow them.
 
 
@@ -40,14 +41,16 @@ def bottom_eigenpairs(weights: csr_array, root: int, count: int) -> tuple[Floats
     Following the weights must lead from every row to `root`.
     """
     size = weights.shape[0]
-    if size > _ALWAYS_FITS_ROWS:
-        require_factor_memory(size, weights.nnz // size, _widest_front(weights, root))
+    cut_rows = _widest_front(weights, root) if size > _FEW_ROWS else 0
+    require_factor_memory(size, weights.nnz // size, cut_rows)
+    # Many columns at once repay their upkeep only where the factors have large dense blocks.
+    panel_size = 4 if cut_rows < _NARROW_CUT_ROWS else None
     with single_threaded_blas():
-        inverse = _PseudoInverse(weights, root)
+        inverse = _PseudoInverse(weights, root, panel_size)
         if abs(inverse.left_null[root]) < _WEAKEST_ROOT * np.abs(inverse.left_null).max():
             root = int(np.abs(inverse.left_null).argmax())
             del inverse
-            inverse = _PseudoInverse(weights, root)
+            inverse = _PseudoInverse(weights, root, panel_size)
         operator = SymmetricOperator(size, inverse.times, block_size=2)
         values, vectors = np.empty(0), np.full((1, size), 1 / math.sqrt(size))
         while len(values) < count:
@@ -62,7 +65,7 @@ def bottom_eigenpairs(weights: csr_array, root: int, count: int) -> tuple[Floats
 
 
 class _PseudoInverse:
-    def __init__(self, weights: csr_array, root: int) -> None:
+    def __init__(self, weights: csr_array, root: int, panel_size: int | None) -> None:
         size = weights.shape[0]
         at_root = np.zeros(size)
         at_root[root] = 1.0
@@ -73,6 +76,7 @@ class _PseudoInverse:
             permc_spec="MMD_AT_PLUS_A",
             diag_pivot_thresh=1e-3,
             relax=1,
+            panel_size=panel_size,
             options={"SymmetricMode": True, "Equil": False},
         )
         self.left_null = self._transposed.solve(at_root)

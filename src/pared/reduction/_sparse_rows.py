@@ -9,18 +9,17 @@ from scipy.sparse import csr_array
 from pared._numeric import Floats, kernel
 from pared._numeric.centering import shift_full_columns
 from pared._numeric.eigen import SymmetricOperator
-from pared._numeric.simd import LANES, load, multiply_add, splat, store
-from pared.reduction._centered import CenteredRows, sum_over_parts
-from pared.reduction._lanes import in_lanes, zero_lanes
+from pared._numeric.partial_sums import sum_over_parts
+from pared.reduction._centered import CenteredRows, in_groups
 
-_SHORT_ROW_CELLS = 4
+_SHORT_ROW_CELLS = 32
 _SMALL_SIZE = 300
+
+_Unsigned = NDArray[np.unsignedinteger[Any]]
 
 
 class SparseRows(CenteredRows):
     """Holds T as CSR. Only where its rows are short and T'T is small does it form that."""
-
-    n_free_vectors = LANES
 
     def __init__(self, rows: csr_array) -> None:
         super().__init__(*rows.shape)
@@ -29,6 +28,9 @@ class SparseRows(CenteredRows):
         self.offset = rows.sum(axis=0) / self.n_rows
         self.trace = float(np.einsum("i,i", rows.data, rows.data)) - self.offset_squares
         self._tall = rows.T.tocsr() if self.is_wide else rows
+        # Numba adds no test for a negative index to an unsigned one.
+        self._bounds = self._tall.indptr.astype(np.uint64)
+        self._columns = self._tall.indices.astype(np.uint32)
 
     def square(self) -> Floats | SymmetricOperator:
         tall = self._tall
@@ -36,7 +38,9 @@ class SparseRows(CenteredRows):
         # Taken out after squaring, a large offset would cost digits.
         if not is_quick or self.offset_squares > self.trace:
             return self.operator
-        return self._less_offset((tall.T @ tall).toarray())
+        square = np.zeros((self.size, self.size))
+        _add_square(self._bounds, self._columns, tall.data, square)
+        return self._less_offset(square)
 
     def square_on(self, basis: Floats) -> Floats:
         # T times the whole basis could be as large as T made dense.
@@ -46,40 +50,49 @@ class SparseRows(CenteredRows):
         return np.asarray(self._tall @ vectors)
 
     def _there_and_back(self, vectors: Floats, means: Floats) -> Floats:
-        return in_lanes(self._square_times_lanes, vectors, means)
+        return in_groups(self._square_times_two, 2, vectors, means)
 
-    def _square_times_lanes(self, lanes: Floats, start_from: Floats) -> Floats:
-        tall = self._tall
+    def _square_times_two(self, vectors: Floats, means: Floats) -> Floats:
+        values = self._tall.data
 
         def multiply(start: int, stop: int) -> Floats:
-            product = zero_lanes(self.size + 1)
-            bounds = tall.indptr[start : stop + 1]
-            _add_square_product(bounds, tall.indices, tall.data, lanes, start_from, product)
+            bounds, product = self._bounds[start : stop + 1], np.zeros((self.size + 1, 2))
+            _add_square_product(bounds, self._columns, values, vectors, means, product)
             return product
 
-        total = sum_over_parts(multiply, self.length, work_cells=4 * tall.nnz, sum_cells=lanes.size)
+        work = 2 * len(values)
+        total = sum_over_parts(multiply, self.length, work_cells=work, sum_cells=16 * vectors.size)
         product, image_sums = total[:-1], total[-1]
         # The image sums to zero but for rounding, which the offset would magnify.
-        return product if self.is_wide else product - np.outer(self.offset, image_sums)
+        return product if self.is_wide else product - np.outer(image_sums, self.offset).T
 
 
-@kernel
+@kernel(uncounted=True)
+def _add_square(bounds: _Unsigned, columns: _Unsigned, values: Floats, square: Floats) -> None:
+    for row in range(len(bounds) - 1):
+        for cell in range(bounds[row], bounds[row + 1]):
+            for other in range(bounds[row], bounds[row + 1]):
+                square[columns[cell], columns[other]] += values[cell] * values[other]
+
+
+@kernel(uncounted=True)
 def _add_square_product(
-    bounds: NDArray[Any],
-    columns: NDArray[Any],
+    bounds: _Unsigned,
+    columns: _Unsigned,
     values: Floats,
     vectors: Floats,
-    start_from: Floats,
+    means: Floats,
     product: Floats,
 ) -> None:
-    """With `image = T @ vectors + start_from`, add `T' @ image`, and below it the image's sums."""
-    sums = splat(0.0)
+    """With `image = T @ vectors - means`, add `T' @ image`, and below it the image's sums."""
     for row in range(len(bounds) - 1):
-        image = load(start_from, 0)
+        first, second = -means[0], -means[1]
         for cell in range(bounds[row], bounds[row + 1]):
-            image = multiply_add(splat(values[cell]), load(vectors, (columns[cell], 0)), image)
+            first += values[cell] * vectors[columns[cell], 0]
+            second += values[cell] * vectors[columns[cell], 1]
         for cell in range(bounds[row], bounds[row + 1]):
-            place = (columns[cell], 0)
-            store(product, place, multiply_add(splat(values[cell]), image, load(product, place)))
-        sums += image
-    store(product, (len(vectors), 0), sums)
+            value, column = values[cell], columns[cell]
+            product[column, 0] += value * first
+            product[column, 1] += value * second
+        product[-1, 0] += first
+        product[-1, 1] += second

@@ -61,10 +61,16 @@ def find_spectrum(rows: Matrix, count: int) -> Spectrum:
         widest = float((rows.max(axis=0) - rows.min(axis=0).astype(np.float64)).max())
     if not math.isfinite(widest):
         assert_all_finite(rows, input_name="X")
-        raise ValueError("The values of X span more than float64 can hold. Scale X down.")
-    unit = 2.0 ** max(math.frexp(widest)[1] - 1, -1000)
+    unit = safe_unit(widest)
     scaled = rows.astype(np.float64) * (1 / unit)
     return spectrum_of(_center(scaled, n_sought), n_sought, n_exact, unit)
+
+
+def safe_unit(widest_range: float) -> float:
+    """Return a power of two near the widest column's range, in which squares are safe."""
+    if not math.isfinite(widest_range):
+        raise ValueError("The values of X span more than float64 can hold. Scale X down.")
+    return math.ldexp(1.0, max(math.frexp(widest_range)[1] - 1, -1000))
 
 
 def summarize(rows: Matrix) -> Spectrum:
@@ -98,7 +104,8 @@ def _center(rows: Matrix, count: int) -> CenteredRows:
 
 
 def spectrum_of(rows: CenteredRows, n_sought: int, n_exact: int, unit: float) -> Spectrum:
-    values, vectors, _ = leading_eigenpairs(rows.square(), n_sought)
+    """Return `n_sought` axes of rows in units of `unit`; the first `n_exact` keep every digit."""
+    values, vectors, _ = leading_eigenpairs(rows.square(), n_sought, tolerance=rows.tolerance)
     largest = max(values[0], 0.0)
     zero = _ZERO_SHARE**2 * largest
     # An offset that was taken out after squaring has cost digits too.

@@ -1,6 +1,5 @@
 """The spectrum of rows that are read in batches, in memory that does not grow with their number."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,7 +11,7 @@ from pared._numeric import Floats, require_memory
 from pared._numeric.eigen import SymmetricOperator
 from pared.reduction._batches import Batches
 from pared.reduction._centered import CenteredRows
-from pared.reduction._spectrum import SAFE_SQUARES, Spectrum, spectrum_of
+from pared.reduction._spectrum import SAFE_SQUARES, Spectrum, safe_unit, spectrum_of
 
 # Up to here the scatter matrix is formed, in one pass and 512 MiB at most.
 _SCATTER_COLUMNS = 8192
@@ -41,7 +40,7 @@ def streamed_spectrum(batches: Batches, count: int | None) -> tuple[Spectrum, np
     with np.errstate(invalid="ignore", over="ignore"):
         rows = StreamedRows(batches, unit=1.0)
         if not SAFE_SQUARES[0] < rows.trace < SAFE_SQUARES[1]:
-            rows = StreamedRows(batches, _unit_of(batches))
+            rows = StreamedRows(batches, safe_unit(_widest_range(batches)))
     return spectrum_of(rows, n_sought, n_exact, rows.unit), rows.dtype
 
 
@@ -116,11 +115,8 @@ def _mean(rows: Floats) -> Floats:
     return mean
 
 
-def _unit_of(batches: Batches) -> float:
-    """Return a power of two near the widest column's range, in which squares are safe."""
+def _widest_range(batches: Batches) -> float:
     low, high = np.full(batches.shape[1], np.inf), np.full(batches.shape[1], -np.inf)
     for batch in batches:
         low, high = np.minimum(low, batch.min(axis=0)), np.maximum(high, batch.max(axis=0))
-    if not math.isfinite(widest := float((high - low).max())):
-        raise ValueError("The values of X span more than float64 can hold. Scale X down.")
-    return math.ldexp(1.0, max(math.frexp(widest)[1] - 1, -1000))
+    return float((high - low).max())

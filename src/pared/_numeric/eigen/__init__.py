@@ -1,7 +1,7 @@
 """The leading eigenpairs of a symmetric matrix, or of an operator that stands for one."""
 
 from pared._numeric.eigen._krylov import NotConvergedWarning
-from pared._numeric.eigen._leading import leading_eigenpairs, suits_lapack, with_standard_signs
+from pared._numeric.eigen._leading import leading_eigenpairs, with_standard_signs
 from pared._numeric.eigen._types import Eigenpairs, SymmetricOperator
 
 __all__ = [
@@ -9,6 +9,5 @@ __all__ = [
     "NotConvergedWarning",
     "SymmetricOperator",
     "leading_eigenpairs",
-    "suits_lapack",
     "with_standard_signs",
 ]

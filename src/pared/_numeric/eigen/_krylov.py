@@ -7,11 +7,10 @@ import warnings
 import numpy as np
 from scipy.linalg.lapack import dsyevd
 
-from pared._numeric import Floats, single_threaded_blas
+from pared._numeric import Floats, aligned, single_threaded_blas
+from pared._numeric.eigen._gram_schmidt import ROUNDING, TINY, orthonormalize
 from pared._numeric.eigen._types import Eigenpairs, SymmetricOperator
 
-_ROUNDING = 8 * np.finfo(np.float64).eps
-_TINY = np.finfo(np.float64).tiny
 _BLOCKS_BETWEEN_RESTARTS = 10
 
 
@@ -35,21 +34,25 @@ def block_lanczos(
 ) -> Eigenpairs:
     """Grow a Krylov space until the residuals of its leading Ritz pairs are small enough."""
     space = _KrylovSpace(operator, basis_capacity(count, operator.block_size), excluded)
-    next_look = 0
+    next_look, last_look, last_digits = 0, 0, math.inf
     for passes in itertools.count(1):
         space.extend()
         out_of_passes = passes >= max_passes
         if space.length < count or not (space.is_full or out_of_passes or passes >= next_look):
             continue
         values, weights, residuals = space.ritz_pairs()
-        floor = max(negligible, max(_ROUNDING, operator.rounding) * np.abs(values).max())
-        allowed = np.maximum(tolerance * np.abs(values[:count]), floor or _TINY)
+        floor = max(negligible, max(ROUNDING, operator.rounding) * np.abs(values).max())
+        allowed = np.maximum(tolerance * np.abs(values[:count]), floor or TINY)
         excess = float((residuals[:count] / allowed).max())
         converged = excess <= 1
         if converged or out_of_passes:
             break
-        # A pass seldom gains two digits, so while many are missing a costly look can wait.
-        next_look = passes + min(space.look_cost_in_passes, int(np.log10(excess) / 2))
+        # A costly look can wait while many digits are missing. A pass seldom gains two of them,
+        # or twice as many as it has lately.
+        digits = math.log10(min(excess, 1 / TINY))
+        most_per_pass = min(max(2 * (last_digits - digits) / (passes - last_look), 0.25), 2)
+        next_look = passes + min(space.look_cost_in_passes, int(digits / most_per_pass))
+        last_look, last_digits = passes, digits
         if space.is_full:
             kept = count + (space.length - count) // 3
             space.restart(values[:kept], weights[:kept])
@@ -73,14 +76,14 @@ class _KrylovSpace:
     def __init__(self, operator: SymmetricOperator, capacity: int, excluded: Floats) -> None:
         self.times = operator.times
         self.width = operator.block_size
-        self.excluded = excluded
+        self.excluded = np.ascontiguousarray(excluded)
         self.random = np.random.default_rng(0)
-        self.identity = np.eye(self.width)
         self.length = 0
         self.first_coupled = 0  # Only rounding ties the next block's image to rows before this.
-        self.basis = np.empty((capacity, operator.size))
-        self.projection = np.zeros((capacity, capacity))
-        self._set_next_block(self.random.standard_normal((self.width, operator.size)))
+        self.basis = aligned(np.float64, capacity, operator.size)
+        self.projection = np.zeros((capacity, capacity), order="F")
+        for place in range(self.width):
+            self._fill_at_random(place)
 
     @property
     def is_full(self) -> bool:
@@ -89,25 +92,23 @@ class _KrylovSpace:
     @property
     def look_cost_in_passes(self) -> int:
         """Roughly what `ritz_pairs` costs, where the operator itself costs nothing."""
-        return int(20 * self.length**2 // (self.width * self.basis.shape[1]))
+        return int(20 * (self.length**2 + 100) // (self.width * self.basis.shape[1]))
 
     def extend(self) -> None:
         """Take the next block into the space, with one pass over the operator."""
         newest = slice(self.length, self.length + self.width)
-        image = np.array(self.times(self.basis[newest].T.copy()).T, dtype=np.float64, order="C")
-        unit = float(np.abs(image).max()) or 1.0
-        if not math.isfinite(unit):
-            raise ValueError("The eigensolver met NaN or infinity in its matrix.")
+        images = self.times(self.basis[newest].T.copy())
         self.length += self.width
-        self.projection[newest, newest] = image @ self.basis[newest].T
-        image /= unit
-        coupling = unit * self._set_next_block(image)
+        self.basis[self.length : self.length + self.width] = images.T
+        for source in range(newest.start, newest.stop):
+            place, weights = source + self.width, self.projection[:, source]
+            if not orthonormalize(self.basis, place, self.first_coupled, self.excluded, weights):
+                self._fill_at_random(place)  # The space is closed under the operator.
         self.first_coupled = newest.start
-        self.projection[self.length : self.length + self.width, newest] = coupling
 
     def ritz_pairs(self) -> tuple[Floats, Floats, Floats]:
         """Return values, highest first, each vector's weights on the basis, and its residual."""
-        values, weights = np.linalg.eigh(self.projection[: self.length, : self.length])
+        values, weights, _ = dsyevd(self.projection[: self.length, : self.length], lower=1)
         values, weights = values[::-1].copy(), weights.T[::-1].copy()
         return values, weights, np.hypot.reduce(self._coupling() @ weights.T, axis=0, initial=0.0)
 
@@ -125,35 +126,6 @@ class _KrylovSpace:
     def _coupling(self) -> Floats:
         return self.projection[self.length : self.length + self.width, : self.length]
 
-    def _set_next_block(self, rows: Floats) -> Floats:
-        """Store an orthonormal block for what is new in `rows`, and return their weights on it."""
-        coupling = self.identity
-        # Normalising a small remainder magnifies its rounding errors, which the next round removes.
-        for round_number in itertools.count(1):
-            if len(self.excluded):
-                rows -= (rows @ self.excluded.T) @ self.excluded
-            noise = _ROUNDING * math.sqrt(np.vdot(rows, rows) / self.width)
-            known = self.basis[self.first_coupled if round_number == 1 else 0 : self.length]
-            rows -= (rows @ known.T) @ known
-            rotation, lengths, rows = _principal_directions(rows)
-            # Where the space is closed under the operator, the search goes on at random.
-            if lengths[0] <= noise:
-                is_spent = lengths <= noise
-                fresh = self.random.standard_normal(rows[is_spent].shape)
-                rows[is_spent] = fresh / np.linalg.norm(fresh, axis=1, keepdims=True)
-                lengths[is_spent] = 0.0
-            coupling = (rotation * lengths).T @ coupling
-            if round_number > 1 and lengths[0] > 0.7:
-                break
-        self.basis[self.length : self.length + self.width] = rows
-        return coupling
-
-
-def _principal_directions(rows: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return the SVD of a few long rows, shortest first; from their Gram matrix if that allows."""
-    squares, rotation, _ = dsyevd(rows @ rows.T)  # NumPy's checks take longer than this does.
-    if squares[0] > 1e-10 * squares[-1] > 0:
-        lengths = np.sqrt(squares)
-        return rotation, lengths, (rotation / lengths).T @ rows
-    directions, lengths, rotation = np.linalg.svd(rows.T, full_matrices=False)
-    return rotation[::-1].T, lengths[::-1], directions.T[::-1].copy()
+    def _fill_at_random(self, place: int) -> None:
+        self.random.standard_normal(out=self.basis[place])
+        orthonormalize(self.basis, place, place, self.excluded, np.zeros(place + 1))

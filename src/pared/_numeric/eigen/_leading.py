@@ -11,7 +11,7 @@ from pared._numeric.eigen._types import Eigenpairs, SymmetricOperator
 
 # On a matrix that is at hand, LAPACK is quicker than Lanczos up to this order, and so much more
 # for each eigenpair.
-_LAPACK_SIZE, _LAPACK_SIZE_PER_PAIR = 150, 15
+_LAPACK_SIZE, _LAPACK_SIZE_PER_PAIR = 160, 5
 _SUBSET_SHARE = 1 / 5  # For more than this share, it is quickest to find them all.
 _ONE_THREAD_SIZE = 300
 _BLOCK_CELLS = 120_000  # BLAS multiplies a block this small without repacking it.
@@ -66,17 +66,12 @@ def leading_eigenpairs(
     require_memory(16 * n_held * operator.size, f"Finding {count:,} axes", "Ask for fewer.")
 
     pairs = None
-    if isinstance(matrix, SymmetricOperator) or not suits_lapack(room, count):
+    if isinstance(matrix, SymmetricOperator) or room > _LAPACK_SIZE + _LAPACK_SIZE_PER_PAIR * count:
         pairs = _by_lanczos(operator, count, excluded, tolerance, negligible, max_passes)
     elif not len(excluded):
         pairs = _by_lapack(matrix, count)
     pairs = pairs or _in_full(operator, count, excluded)
     return pairs._replace(vectors=with_standard_signs(pairs.vectors))
-
-
-def suits_lapack(size: int, count: int) -> bool:
-    """Say whether a matrix that is at hand would be solved in full, and not by products."""
-    return size <= _LAPACK_SIZE + _LAPACK_SIZE_PER_PAIR * count
 
 
 def with_standard_signs(vectors: Floats) -> Floats:

@@ -32,15 +32,20 @@ def _fill_of_differences(rows: Floats, manhattan: bool, gamma: float, n_jobs: in
     panels = _pack_panels(rows, n_jobs)
 
     def fill(queries: Floats, first: int, tile: Floats) -> None:
+        # Where the queries are the tile's own rows, half of it mirrors the other half.
+        is_own = queries.__array_interface__ == rows[first : first + TILE].__array_interface__
         queries = np.require(queries, np.float64, ["C", "W"])  # One kind to compile.
         part = panels[first // PANEL_ROWS : (first + TILE) // PANEL_ROWS]
 
         def fill_rows(start: int, stop: int) -> None:
-            _fill(manhattan, gamma, queries[start:stop], part, tile[start:])
+            n_panels = -(-stop // PANEL_ROWS) if is_own else len(part)
+            _fill(manhattan, gamma, queries[start:stop], part[:n_panels], tile[start:])
+            if is_own:
+                tile[:start, start:stop] = tile[start:stop, :start].T
 
         # Threads share even a single tile, if its rows are wide.
-        n_groups = max(_BLOCK_TERMS // (_QUERIES_AT_ONCE * part.size), 4)
-        map_blocks(fill_rows, len(queries), _QUERIES_AT_ONCE * n_groups, n_jobs)
+        block_rows = PANEL_ROWS * (_BLOCK_TERMS // (PANEL_ROWS * part.size) + 1)
+        map_blocks(fill_rows, len(queries), block_rows, n_jobs)
 
     return fill
 
