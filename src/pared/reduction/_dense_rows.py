@@ -87,9 +87,17 @@ class DenseRows(CenteredRows):
         return product
 
     def _there_and_back(self, vectors: Floats, means: Floats) -> Floats:
-        if self._is_thin:
+        if not self._is_thin:
+            return in_groups(partial(square_times, self._padded), LANES, vectors, means)
+        if self.is_wide or not self._rows.flags.c_contiguous:
             return self._in_place.transposed().times(self._in_place.times(vectors) - means)
-        return in_groups(partial(square_times, self._padded), LANES, vectors, means)
+
+        def multiply(start: int, stop: int) -> Floats:
+            part = Shifted(self._rows[start:stop], self.shift)  # It stays in the cache.
+            return part.transposed().times(part.times(vectors) - means)
+
+        work = self._rows.size // 2
+        return sum_over_parts(multiply, self.length, work_cells=work, sum_cells=vectors.size)
 
     @cached_property
     def _in_place(self) -> Shifted:

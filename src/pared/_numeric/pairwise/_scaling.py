@@ -45,7 +45,8 @@ class TiledMatrix:
             top, left = corners[number]
             values = self.tile(top, left)[: self.size - top, : self.size - left]
             matrix[top : top + TILE, left : left + TILE] = values
-            matrix[left : left + TILE, top : top + TILE] = values.T
+            if top > left:
+                matrix[left : left + TILE, top : top + TILE] = values.T
 
         map_blocks(copy_tile, len(corners), 1, self.n_jobs)
         return matrix

@@ -130,5 +130,5 @@ class Triangle:
 
 def tile_corners(size: int) -> Ints:
     """Return the first row and column of each tile on or below the diagonal, column by column."""
-    lefts, tops = np.triu_indices(-(-size // TILE))
-    return TILE * np.column_stack([tops, lefts])
+    starts = range(0, size, TILE)
+    return np.array([(top, left) for left in starts for top in starts if top >= left])
