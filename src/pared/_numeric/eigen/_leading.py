@@ -13,7 +13,7 @@ from pared._numeric.eigen._types import Eigenpairs, SymmetricOperator
 # for each eigenpair.
 _LAPACK_SIZE, _LAPACK_SIZE_PER_PAIR = 160, 5
 _SUBSET_SHARE = 1 / 5  # For more than this share, it is quickest to find them all.
-_ONE_THREAD_SIZE = 300
+_ONE_THREAD_SIZE = 600  # Up to here threads gain less than their spinning afterwards costs.
 _BLOCK_CELLS = 120_000  # BLAS multiplies a block this small without repacking it.
 _ONE_THREAD_CELLS = 2**19
 _MANY_PAIRS = 16
