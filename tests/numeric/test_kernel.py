@@ -15,6 +15,19 @@ from pared._numeric import kernel
 @kernel
 def twice(x): return step(step(x))
 """
+TAKES_A_RECORD = """
+from typing import NamedTuple
+from pared._numeric import kernel
+
+class {0}(NamedTuple):
+    x: int
+
+@kernel
+def first(record): return record.x
+
+def twice(x): return first({0}(x + 1))
+twice.stats = first.stats
+"""
 
 
 def run_caller(folder, **env):
@@ -37,6 +50,12 @@ def test_the_cache_is_used_until_a_callee_in_another_file_changes(project):
     assert run_caller(project) == (2, True)
     (project / "callee.py").write_text(CALLEE.format(5))
     assert run_caller(project) == (10, False)
+
+
+def test_a_cache_left_by_an_older_release_may_name_classes_that_are_gone(tmp_path):
+    for name in "Old", "New":
+        (tmp_path / "caller.py").write_text(TAKES_A_RECORD.format(name))
+        assert run_caller(tmp_path) == (1, False)
 
 
 def test_kernels_run_where_no_cache_can_be_written(project):

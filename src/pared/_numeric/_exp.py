@@ -7,7 +7,7 @@ import numpy as np
 from llvmlite import ir
 
 from pared._numeric._kernel import kernel
-from pared._numeric.simd import LANES, _call, _intrinsic
+from pared._numeric.simd import LANES, call_llvm, intrinsic
 
 # ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
 _LN2_HEAD = 0.693359375
@@ -26,7 +26,7 @@ def exp(vector: Any) -> Any:
     return _exp(vector)
 
 
-@_intrinsic
+@intrinsic
 def _exp(_: Any, vector: Any) -> Any:
     number = np.finfo(vector.dtype.name)
     return vector(vector), lambda context, builder, signature, x: _emit(builder, x[0], number)
@@ -37,7 +37,7 @@ def _emit(builder: Any, x: Any, number: np.finfo[Any]) -> Any:
     bias, words = number.maxexp - 1, ir.VectorType(ir.IntType(number.bits), LANES)
 
     def multiply_add(a: Any, b: Any, c: Any) -> Any:
-        return _call(builder, "fmuladd", x.type, a, b, c)
+        return call_llvm(builder, "fmuladd", x.type, a, b, c)
 
     def constant(value: float) -> Any:
         return x.type([value] * LANES)

@@ -5,13 +5,13 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from pared._numeric.simd import LANES, _intrinsic, _Vector
+from pared._numeric.simd import LANES, Vector, intrinsic
 
 _HALVES = ir.VectorType(ir.IntType(16), 2 * LANES)
 _WIDENED = ir.VectorType(ir.IntType(32), 2 * LANES)
 
 
-@_intrinsic
+@intrinsic
 def halves_minimum(_: Any, a: Any, b: Any) -> Any:
     """Return the lower of each pair of halves."""
 
@@ -23,7 +23,7 @@ def halves_minimum(_: Any, a: Any, b: Any) -> Any:
     return a(a, a), build
 
 
-@_intrinsic
+@intrinsic
 def halves_multiply_add(_: Any, a: Any, b: Any, sums: Any) -> Any:
     """Add to each lane of `sums` the products of both its halves in `a` and `b`."""
 
@@ -41,11 +41,11 @@ def halves_multiply_add(_: Any, a: Any, b: Any, sums: Any) -> Any:
     return sums(sums, sums, sums), build
 
 
-@_intrinsic
+@intrinsic
 def to_singles(_: Any, vector: Any) -> Any:
     """Return an int32 vector as float32."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.sitofp(arguments[0], context.get_value_type(signature.return_type))
 
-    return _Vector(types.float32)(vector), build
+    return Vector(types.float32)(vector), build

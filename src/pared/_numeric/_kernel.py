@@ -10,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, overload
 
+import numba
 from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
 
@@ -81,9 +82,11 @@ class _Kernel(CPUDispatcher):
 class _CalleeAwareCache(FunctionCache):
     """Numba's cache, which by itself would miss an edit to a callee in another file."""
 
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba compares an index's version before it reads the rest, whose classes may be gone.
         module = sys.modules[self._py_func.__module__]
-        return super()._index_key(signature, codegen), _source_digest(module)
+        self._cache_file._version = numba.__version__, _source_digest(module)
+        return super().load_overload(signature, context)
 
 
 @functools.cache

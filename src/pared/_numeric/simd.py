@@ -10,28 +10,28 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 LANES = 16
 
-_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
-class _Vector(types.Type):
+class Vector(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         super().__init__(name=f"vector({dtype})")
 
 
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: _Vector) -> None:
+    def __init__(self, manager: Any, vector: Vector) -> None:
         lane = manager.lookup(vector.dtype).get_value_type()
         super().__init__(manager, vector, ir.VectorType(lane, LANES))
 
 
-register_model(_Vector)(_VectorModel)
+register_model(Vector)(_VectorModel)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -44,10 +44,10 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         parts = [(arguments[1], index_type)]
     index = [context.cast(builder, part, kind, types.intp) for part, kind in parts]
     pointer = cgutils.get_item_pointer(context, builder, array_type, array, index)
-    return builder.bitcast(pointer, context.get_value_type(_Vector(array_type.dtype)).as_pointer())
+    return builder.bitcast(pointer, context.get_value_type(Vector(array_type.dtype)).as_pointer())
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any, fastmath: Any = ()) -> Any:
+def call_llvm(builder: Any, name: str, result: Any, *arguments: Any, fastmath: Any = ()) -> Any:
     """Call the LLVM function that is overloaded on the last argument's vector type."""
     function = cgutils.get_or_insert_function(
         builder.module,
@@ -57,17 +57,17 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any, fastmath: Any =
     return builder.call(function, arguments, fastmath=fastmath)
 
 
-@_intrinsic
+@intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     """Return 16 values along the last axis of a C-contiguous array, from `index` on."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=1)
 
-    return (_Vector(array.dtype)(array, index), build) if array.layout == "C" else None
+    return (Vector(array.dtype)(array, index), build) if array.layout == "C" else None
 
 
-@_intrinsic
+@intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     """Write a vector along the last axis of a C-contiguous array, from `index` on."""
 
@@ -78,7 +78,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     return (types.void(array, index, vector), build) if fits else None
 
 
-@_intrinsic
+@intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start fetching a place in a flat array into the cache. It may lie past the end."""
 
@@ -93,7 +93,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.intp), build
 
 
-@_intrinsic
+@intrinsic
 def splat(_: Any, value: Any) -> Any:
     """Return a vector with a float32 or float64 value in every lane."""
 
@@ -102,54 +102,56 @@ def splat(_: Any, value: Any) -> Any:
         first = builder.insert_element(empty, arguments[0], cgutils.int32_t(0))
         return builder.shuffle_vector(first, empty, ir.VectorType(cgutils.int32_t, LANES)(None))
 
-    return _Vector(value)(value), build
+    return Vector(value)(value), build
 
 
-@_intrinsic
+@intrinsic
 def total(_: Any, vector: Any) -> Any:
     """Return the sum of the lanes."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         lane = arguments[0].type.element
-        return _call(
+        return call_llvm(
             builder, "vector.reduce.fadd", lane, lane(0), arguments[0], fastmath=("reassoc",)
         )
 
     return vector.dtype(vector), build
 
 
-@_intrinsic
+@intrinsic
 def widen(_: Any, vector: Any) -> Any:
     """Return a float32 or float64 vector as float64."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.fpext(arguments[0], context.get_value_type(signature.return_type))
 
-    return _Vector(types.float64)(vector), build
+    return Vector(types.float64)(vector), build
 
 
-@_intrinsic
+@intrinsic
 def smallest(_: Any, vector: Any) -> Any:
     """Return the smallest of the lanes, none of which may be NaN."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         lane = arguments[0].type.element
-        return _call(builder, "vector.reduce.fmin", lane, arguments[0], fastmath=("nnan", "nsz"))
+        return call_llvm(
+            builder, "vector.reduce.fmin", lane, arguments[0], fastmath=("nnan", "nsz")
+        )
 
     return vector.dtype(vector), build
 
 
-@_intrinsic
+@intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """Return `a * b + c`, in one instruction where the processor has it."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _call(builder, "fmuladd", arguments[0].type, *arguments)
+        return call_llvm(builder, "fmuladd", arguments[0].type, *arguments)
 
     return a(a, a, a), build
 
 
-@_intrinsic
+@intrinsic
 def at_most(_: Any, a: Any, b: Any) -> Any:
     """Return an integer whose bit i says whether `a <= b` in lane i."""
 
@@ -160,7 +162,7 @@ def at_most(_: Any, a: Any, b: Any) -> Any:
     return types.int64(a, a), build
 
 
-@_intrinsic
+@intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
     """Return the place of the lowest set bit. `bits &= bits - 1` then clears it."""
 
@@ -170,10 +172,20 @@ def lowest_bit(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), build
 
 
+@intrinsic
+def count_bits(_: Any, bits: Any) -> Any:
+    """Return the number of set bits. The compiler does not always see a loop for this."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.int64), build
+
+
 def _lane_by_lane(emit: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
     """Make an operation on two vectors from the instructions that `emit` builds."""
 
-    @_intrinsic
+    @intrinsic
     def operation(_: Any, a: Any, b: Any) -> Any:
         return a(a, a), lambda context, builder, signature, arguments: emit(builder, *arguments)
 
@@ -197,7 +209,7 @@ def _define_operators(emit: Callable[[Any, Any, Any], Any], *operators: Any) -> 
         def on_vectors(a: Any, b: Any) -> Any:
             return operation(a, b)
 
-        return on_vectors if isinstance(a, _Vector) and a == b else None
+        return on_vectors if isinstance(a, Vector) and a == b else None
 
     for each in operators:
         overload(each)(implement)
@@ -209,10 +221,10 @@ _define_operators(ir.IRBuilder.fmul, operator.mul, operator.imul)
 _define_operators(ir.IRBuilder.fdiv, operator.truediv, operator.itruediv)
 
 
-@_intrinsic
+@intrinsic
 def _magnitude(_: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _call(builder, "fabs", arguments[0].type, *arguments)
+        return call_llvm(builder, "fabs", arguments[0].type, *arguments)
 
     return vector(vector), build
 
@@ -221,7 +233,7 @@ def _implement_abs(vector: Any) -> Callable[[Any], Any] | None:
     def on_vector(vector: Any) -> Any:
         return _magnitude(vector)
 
-    return on_vector if isinstance(vector, _Vector) else None
+    return on_vector if isinstance(vector, Vector) else None
 
 
 overload(abs)(_implement_abs)

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pared._numeric import Floats, Ints, aligned, kernel
-from pared._numeric._bits import count_bits
 from pared._numeric.simd import (
     LANES,
     at_most,
+    count_bits,
     load,
     lowest_bit,
     minimum,

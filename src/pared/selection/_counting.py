@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pared._numeric import kernel
-from pared._numeric._bits import count_bits
-from pared._numeric.simd import LANES, at_most, load, splat
+from pared._numeric.simd import LANES, at_most, count_bits, load, splat
 
 
 @kernel(inline=True, uncounted=True)

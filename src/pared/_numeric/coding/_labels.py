@@ -10,13 +10,13 @@ import numpy as np
 from llvmlite import ir
 
 from pared._numeric import kernel
-from pared._numeric.simd import LANES, _intrinsic, smallest, splat
+from pared._numeric.simd import LANES, intrinsic, smallest, splat
 
 MAX_PLACES = 2**20
 _LABEL_BITS = MAX_PLACES - 1
 
 
-@_intrinsic
+@intrinsic
 def labelled(_: Any, scores: Any, start: Any) -> Any:
     """Mark a vector of float64 scores with the places `start`, `start + 1` and so on."""
 
