@@ -16,6 +16,7 @@ from pared._estimator._plain import (
     class_codes,
     float_matrix,
     plain_numbers,
+    plain_targets,
     validate_columns,
     validate_matrix,
 )
@@ -38,6 +39,7 @@ __all__ = [
     "float_matrix",
     "held_by_workers",
     "plain_numbers",
+    "plain_targets",
     "random_generator",
     "require_finite",
     "search_metric",

@@ -30,6 +30,13 @@ def plain_numbers(X: Any, accept_sparse: Any = False, dtype: Any = "numeric") ->
     return X if dtype in ("numeric", None) or X.dtype in dtype else X.astype(dtype[0])
 
 
+def plain_targets(y: Any) -> NDArray[Any] | None:
+    """Return y as an array if it is one finite number for each row, or else None."""
+    values = np.asarray(y)
+    is_plain = values.ndim == 1 and values.dtype.kind in "fiub" and np.isfinite(values).all()
+    return values if is_plain else None
+
+
 def float_matrix(X: Any, name: str = "X", accept_sparse: Any = False) -> Any:
     """Return X in float64 or float32. NaN and infinity are left for the caller to find."""
     if (numbers := plain_numbers(X, accept_sparse, FLOATS)) is not None:

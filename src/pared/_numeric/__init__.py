@@ -3,7 +3,13 @@
 from pared._numeric._arrays import Bools, Floats, Ints, Matrix, Singles, StoredRows
 from pared._numeric._kernel import kernel
 from pared._numeric._memory import aligned, require_memory
-from pared._numeric._threads import map_blocks, single_threaded_blas, thread_count, thread_limit
+from pared._numeric._threads import (
+    block_length,
+    map_blocks,
+    single_threaded_blas,
+    thread_count,
+    thread_limit,
+)
 
 __all__ = [
     "Bools",
@@ -13,6 +19,7 @@ __all__ = [
     "Singles",
     "StoredRows",
     "aligned",
+    "block_length",
     "kernel",
     "map_blocks",
     "require_memory",

@@ -15,6 +15,9 @@ from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
 
+_BLOCK_CELLS = 2**19
+_MAX_BLOCKS = 16
+
 # Threads start only when there is work for them, so this is a ceiling and not a cost.
 _MAX_THREADS = 256
 
@@ -106,6 +109,13 @@ def single_threaded_blas() -> Iterator[None]:
             process.limit_holders -= 1
             if process.limit_holders == 0:
                 process.restore_blas()
+
+
+def block_length(n_items: int, cells_per_item: int) -> int:
+    """Cut work into a few equal blocks, none too small to be worth a thread."""
+    n_pairs = round(n_items * cells_per_item / (2 * _BLOCK_CELLS))
+    n_blocks = min(max(2 * n_pairs, 1), _MAX_BLOCKS)
+    return max(-(-n_items // n_blocks), 1)
 
 
 def map_blocks(

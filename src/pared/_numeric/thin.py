@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pared._numeric import Floats, kernel, map_blocks
+from pared._numeric import Floats, block_length, kernel, map_blocks
 from pared._numeric.partial_sums import sum_over_parts
 
 _FEWEST_CELLS = 2**17  # Fewer are not worth loading a kernel for.
-_BLOCK_TERMS = 2**21  # Fewer are not worth a thread.
+_TERMS_PER_CELL = 4  # Adding so many takes as long as reading one cell.
 _TERMS_TO_START_A_ROW = 16
 
 
@@ -41,14 +41,14 @@ class Shifted(NamedTuple):
         if not self.cells.flags.c_contiguous:
             return self.transposed()._weighted_sums(vectors).T
         product = np.empty((n_rows, len(vectors)))
-        n_terms = n_rows * (n_columns + _TERMS_TO_START_A_ROW) * max(len(vectors), 2)
-        n_blocks = 2 * round(n_terms / (2 * _BLOCK_TERMS)) or 1
-        map_blocks(partial(_dot_rows, self, vectors, product), n_rows, -(-n_rows // n_blocks))
+        row_terms = (n_columns + _TERMS_TO_START_A_ROW) * max(len(vectors), 2)
+        block_rows = block_length(n_rows, row_terms // _TERMS_PER_CELL)
+        map_blocks(partial(_dot_rows, self, vectors, product), n_rows, block_rows)
         return product
 
     def sum_of_squares(self) -> float:
         stored = self if self.cells.flags.c_contiguous else self.transposed()
-        block_rows = _BLOCK_TERMS // (2 * stored.cells.shape[1]) + 1
+        block_rows = block_length(len(stored.cells), stored.cells.shape[1] // 2)
         return sum(map_blocks(partial(_sum_of_squares, stored), len(stored.cells), block_rows))
 
     def _weighted_sums(self, weights: Floats) -> Floats:
@@ -61,7 +61,7 @@ class Shifted(NamedTuple):
             _add_rows(self, padded, sums, start, stop)
             return sums[:count]
 
-        work_cells = self.cells.size * count // 4
+        work_cells = self.cells.size * count // _TERMS_PER_CELL
         return sum_over_parts(add_up, n_rows, work_cells=work_cells, sum_cells=count * n_columns)
 
 

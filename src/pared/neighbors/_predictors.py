@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import MultiOutputMixin
 from sklearn.utils.validation import validate_data
 
-from pared._estimator import check_choice
+from pared._estimator import check_choice, plain_targets
 from pared._maps._neighbors import NeighborsLearner, weigh
 from pared._numeric import Floats
 from pared._numeric.search import Neighborhoods
@@ -31,8 +31,7 @@ class Predictor(MultiOutputMixin, IndexedRows):
 
     def _validated(self, X: Any, y: Any) -> tuple[Any, NDArray[Any]]:
         self._check_parameters()
-        targets = np.asarray(y)
-        if targets.ndim == 1 and targets.dtype.kind in "fiub" and np.isfinite(targets).all():
+        if (targets := plain_targets(y)) is not None:
             rows = self._validate_rows(X, reset=True)
             if rows.shape[0] == len(targets):
                 return rows, targets

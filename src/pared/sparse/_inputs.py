@@ -14,6 +14,7 @@ from pared._estimator import (
     check_count,
     check_number,
     plain_numbers,
+    plain_targets,
     validate_columns,
 )
 from pared._numeric import Floats
@@ -28,9 +29,8 @@ def check_problem(
 
     The solver finds NaN and infinity in its first pass over X.
     """
-    numbers, values = plain_numbers(X, **MATRIX_RULES), np.asarray(y)
-    are_plain = numbers is not None and values.shape == numbers.shape[:1]
-    if are_plain and values.dtype.kind in "fiub" and np.isfinite(values).all():
+    numbers, values = plain_numbers(X, **MATRIX_RULES), plain_targets(y)
+    if numbers is not None and values is not None and len(values) == numbers.shape[0]:
         if estimator is not None:
             validate_columns(estimator, X, reset=True)
         X, y = numbers, values

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pared._numeric import Floats, Ints, kernel, map_blocks
+from pared._numeric import Floats, Ints, block_length, kernel, map_blocks
 from pared._numeric.loops import shifted_dot
-from pared.sparse._solver._design import Design, block_length, require_finite
+from pared.sparse._solver._design import Design, require_finite
 from pared.sparse._solver._panels import weighted_gram
 
 _ROWS_TRANSPOSED_AT_ONCE = 256

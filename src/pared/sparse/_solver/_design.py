@@ -14,8 +14,6 @@ from pared._numeric import Floats, Ints
 
 # Beyond this size, or its reciprocal, squares leave the range of float64.
 _LARGEST = 1e150
-_BLOCK_CELLS = 2**19
-_MAX_BLOCKS = 16
 
 
 class Design(ABC):
@@ -57,13 +55,6 @@ class Design(ABC):
     @abstractmethod
     def combine(self, columns: Ints, coef: Floats) -> Floats:
         """Return the sum of some columns, each times its coefficient, for each row of `coef`."""
-
-
-def block_length(n_items: int, cells_per_item: int) -> int:
-    """Cut work into a few equal blocks, none too small to be worth a thread."""
-    n_pairs = round(n_items * cells_per_item / (2 * _BLOCK_CELLS))
-    n_blocks = min(max(2 * n_pairs, 1), _MAX_BLOCKS)
-    return max(-(-n_items // n_blocks), 1)
 
 
 def require_finite(sums: ArrayLike, X: NDArray[Any]) -> None:

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pared._numeric import Floats, aligned, kernel, map_blocks
+from pared._numeric import Floats, aligned, block_length, kernel, map_blocks
 from pared._numeric.simd import LANES, load, multiply_add, splat, store
-from pared.sparse._solver._design import block_length
 
 # Two panels fit the first cache. At a power of two, all would compete for the same places in it.
 _PANEL_ROWS = 127

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pared._numeric import Floats, Ints, kernel, map_blocks
+from pared._numeric import Floats, Ints, block_length, kernel, map_blocks
 from pared._numeric.loops import shifted_dot
 from pared._numeric.simd import LANES, load, multiply_add, prefetch, splat, store, total, widen
 from pared.sparse._solver._dense import DenseDesign
-from pared.sparse._solver._design import block_length, require_finite
+from pared.sparse._solver._design import require_finite
 from pared.sparse._solver._optimality import optimise
 
 # The Gram matrix of this many columns takes as long as one iteration of descent on them.
