@@ -20,6 +20,7 @@ _NEIGHBOR_BYTES = 16
 _MIN_BLOCK_NANOSECONDS = 400_000  # Less is not worth waking a thread for.
 _BLOCK_QUERIES = 256  # Enough to repay fetching the rows from memory.
 _BLOCK_CELLS = 2**18
+_CACHED_NEIGHBORS = 2**15  # A block's heaps stay in the cache up to here.
 _USUAL_NEIGHBORS = 16  # What to plan for within a radius.
 _LIKELY_LISTED = 2**20  # Unwritten memory costs nothing, and malloc reuses a list of this size.
 
@@ -82,7 +83,8 @@ class NeighborIndex:
                 heaps = _without_self(*heaps, np.r_[which])
             distances[which], indices[which] = heaps
 
-        map_blocks(work, n_queries, _block_size(n_queries, nanoseconds, n_jobs), n_jobs)
+        most = TILE_QUERIES * (1 + _CACHED_NEIGHBORS // (TILE_QUERIES * k))
+        map_blocks(work, n_queries, min(_block_size(n_queries, nanoseconds, n_jobs), most), n_jobs)
         return distances, indices
 
     def within(
