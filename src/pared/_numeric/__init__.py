@@ -1,6 +1,6 @@
 """What every method computes with: compiled kernels, threads and a memory check."""
 
-from pared._numeric._arrays import Bools, Floats, Ints, Matrix, Singles, StoredRows
+from pared._numeric._arrays import Bools, Floats, Ints, Matrix, Singles, StoredRows, read_only
 from pared._numeric._kernel import kernel
 from pared._numeric._memory import aligned, require_memory
 from pared._numeric._threads import (
@@ -22,6 +22,7 @@ __all__ = [
     "block_length",
     "kernel",
     "map_blocks",
+    "read_only",
     "require_memory",
     "single_threaded_blas",
     "thread_count",

@@ -1,4 +1,4 @@
-"""Names for the kinds of array."""
+"""Names for the kinds of array, and the one form in which kernels take input."""
 
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -19,3 +19,10 @@ if TYPE_CHECKING:
     StoredRows: TypeAlias = Matrix
 else:
     StoredRows = NDArray[Any]
+
+
+def read_only(rows: NDArray[Any], dtype: Any = None) -> NDArray[Any]:
+    """Return a contiguous view that cannot be written. Numba compiles anew for one that can."""
+    view = np.ascontiguousarray(rows, dtype).view()
+    view.flags.writeable = False
+    return view

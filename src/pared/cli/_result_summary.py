@@ -75,8 +75,9 @@ def _leaderboard(result: Result) -> Table:
     table = _table("The best of each method, and the winner (cross-validated)")
     for heading in ("Method", "Size", "Learner", "Score", ""):
         table.add_column(heading, justify="right" if heading == "Size" else "left")
+    winning = result.winning
     for candidate in result.leaders:
-        won = candidate is result.winning
+        won = candidate is winning
         table.add_row(
             candidate.method,
             f"{round(candidate.mean_size, 1):,g}",

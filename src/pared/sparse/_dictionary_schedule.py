@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from pared._numeric import Floats
-from pared._numeric.coding import Rule, frozen, squared_lengths
+from pared._numeric import Floats, read_only
+from pared._numeric.coding import Rule, squared_lengths
 from pared.sparse._dictionary_learner import Learner
 
 # Atoms move in proportion to the penalty, so a small one is reached gradually. The first is this
@@ -49,7 +49,7 @@ def first_atoms(
 def unit_atoms(atoms: Floats, name: str, positive: bool, rng: np.random.Generator) -> Floats:
     """Return the atoms at length 1, with random ones for those that are zero."""
     atoms = np.maximum(atoms, 0 if positive else -math.inf, order="C")
-    empty = squared_lengths(frozen(atoms), name) == 0
+    empty = squared_lengths(read_only(atoms, np.float64), name) == 0
     noise = rng.standard_normal((empty.sum(), atoms.shape[1]))
     atoms[empty] = np.abs(noise) if positive else noise
     atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)

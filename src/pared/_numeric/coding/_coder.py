@@ -10,13 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from pared._numeric import Floats, aligned, map_blocks, require_memory, single_threaded_blas
+from pared._numeric import (
+    Floats,
+    aligned,
+    map_blocks,
+    read_only,
+    require_memory,
+    single_threaded_blas,
+)
 from pared._numeric.active_set import ActiveSet
 from pared._numeric.coding._codes import Codes
 from pared._numeric.coding._gram import (
     Gram,
     adopt_rows,
-    frozen,
     multiply,
     squared_lengths,
     to_scales,
@@ -57,7 +63,7 @@ class Coder:
 
     def __init__(self, atoms: NDArray[Any], single_use: bool = False) -> None:
         self.n_atoms, self._max_independent = len(atoms), min(atoms.shape)
-        self._atoms, self._is_single_use = frozen(atoms), single_use
+        self._atoms, self._is_single_use = read_only(atoms, np.float64), single_use
         self._scales = squared_lengths(self._atoms, "The dictionary")
         to_scales(self._scales)
         # The kernels work on whole strips. Atoms of zeros fill the last, and never join a code.
@@ -94,7 +100,7 @@ class Coder:
         is_lazy = self._is_single_use and 2 * n_read <= self.n_atoms <= MAX_PLACES
 
         def work(start: int, stop: int) -> Result:
-            return keep(start, self._code(frozen(rows[start:stop]), rule, is_lazy))
+            return keep(start, self._code(read_only(rows[start:stop], np.float64), rule, is_lazy))
 
         if is_lazy:
             block_rows = 1 + 2 * _MULTIPLICATIONS_WORTH_THREADS // self._atoms.size

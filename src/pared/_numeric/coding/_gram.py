@@ -1,10 +1,9 @@
 """Products with the atoms, as if each had length 1."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pared._numeric import Floats, Ints, kernel
 from pared._numeric.loops import dot
@@ -19,15 +18,8 @@ class Gram(NamedTuple):
     scales: Floats  # One over each length, or 1 for an atom of zeros.
 
 
-def frozen(rows: NDArray[Any]) -> Floats:
-    """Return the rows in the one form that the kernels are compiled for."""
-    view = np.ascontiguousarray(rows, np.float64).view()
-    view.setflags(write=False)
-    return view
-
-
 def squared_lengths(rows: Floats, name: str) -> Floats:
-    """Return the squared length of each `frozen` row, or raise unless all are finite."""
+    """Return the squared length of each `read_only` row, or raise unless all are finite."""
     squares = np.empty(len(rows))
     if _measure(rows, squares):
         return squares

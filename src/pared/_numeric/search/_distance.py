@@ -96,13 +96,6 @@ def _gaps(
     return (widen(load(rows, (row, at))) - splat(sign) * load(queries, (query, at))) * splat(scale)
 
 
-def read_only(rows: NDArray[Any], dtype: Any = None) -> NDArray[Any]:
-    """Return a contiguous view that cannot be written. Numba compiles anew for one that can."""
-    view = np.ascontiguousarray(rows, dtype).view()
-    view.flags.writeable = False
-    return view
-
-
 def unit_rows(rows: Any) -> Any:
     """Return a float64 copy in which each row has length 1, unless it is all zeros."""
     rows = (

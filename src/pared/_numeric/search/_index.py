@@ -6,8 +6,8 @@ from typing import Any, cast
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from pared._numeric import Floats, Ints, Matrix, map_blocks, require_memory, thread_count
-from pared._numeric.search._distance import COSINE, EUCLIDEAN, METRICS, read_only, unit_rows
+from pared._numeric import Floats, Ints, Matrix, map_blocks, read_only, require_memory, thread_count
+from pared._numeric.search._distance import COSINE, EUCLIDEAN, METRICS, unit_rows
 from pared._numeric.search._found import Found
 from pared._numeric.search._neighborhoods import Neighborhoods
 from pared._numeric.search._planner import Planner, Search

@@ -5,9 +5,10 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from pared._numeric import read_only
 from pared._numeric.search._coarse import CoarseScan
 from pared._numeric.search._direct import Direct
-from pared._numeric.search._distance import COSINE, MANHATTAN, read_only
+from pared._numeric.search._distance import COSINE, MANHATTAN
 from pared._numeric.search._found import Found
 from pared._numeric.search._projection import ProjectedScan, principal_axes
 from pared._numeric.search._scan import Scan, packing_nanoseconds, scan_nanoseconds

@@ -11,8 +11,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pared._numeric import Floats, Ints, Singles, kernel, map_blocks, single_threaded_blas
-from pared._numeric.search._distance import EUCLIDEAN, measure, read_only
+from pared._numeric import (
+    Floats,
+    Ints,
+    Singles,
+    kernel,
+    map_blocks,
+    read_only,
+    single_threaded_blas,
+)
+from pared._numeric.search._distance import EUCLIDEAN, measure
 from pared._numeric.search._found import Found, admit
 from pared._numeric.search._scan import Scan
 from pared._numeric.search._sketch import Sketcher
